@@ -1,0 +1,208 @@
+//! What `cargo eventfuzz` and a worker say to each other.
+//!
+//! The worker's standard input is one end of a Unix socket pair, used in both directions, so that
+//! the code under test can print freely. The worker first sends its [`VERSION`], then a [`Hello`],
+//! then one [`Reply`] for each [`Request`]. It exits when the socket closes. Its only argument is
+//! the path of its journal, which holds the program being run if it dies or hangs.
+//!
+//! Programs travel in their byte form, which only workers of one vocabulary can share.
+
+use std::io::{self, BufRead, Write};
+use std::path::PathBuf;
+use std::time::Duration;
+
+use bytes::Bytes;
+use serde::de::DeserializeOwned;
+use serde::{Deserialize, Serialize};
+
+/// Changes whenever a message or the journal's layout does.
+pub const VERSION: u32 = 1;
+
+/// Writes one message as a line.
+pub fn send(to: &mut impl Write, message: &impl Serialize) -> io::Result<()> {
+    let line = ron::to_string(message).map_err(io::Error::other)? + "\n";
+    to.write_all(line.as_bytes())
+}
+
+/// Reads one message, or `None` once the other end has gone.
+pub fn receive<T: DeserializeOwned>(from: &mut impl BufRead) -> io::Result<Option<T>> {
+    let mut line = String::new();
+    from.read_line(&mut line)?;
+    line.ends_with('\n').then(|| ron::from_str(&line).map_err(io::Error::other)).transpose()
+}
+
+/// What a worker says of its model. No code under test has run yet.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Hello {
+    /// The event kinds, in the order of [`Progress::kinds`].
+    pub kinds: Vec<Described>,
+    /// The model's invariants, in the order of [`Progress::checks`].
+    pub invariants: Vec<Described>,
+    /// Equal in workers that read the byte form alike.
+    pub fingerprint: u64,
+    /// How many edges are instrumented.
+    pub edges: usize,
+}
+
+/// A name and its doc comment.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Described {
+    /// The name in the source.
+    pub name: String,
+    /// The doc comment, on one line.
+    pub description: String,
+}
+
+/// An order to a worker. Any of them can be answered by [`Reply::Failed`].
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub enum Request {
+    /// Seeds the search and loads the known defects. Comes before any request that runs code.
+    /// Answered by [`Reply::Done`].
+    Start {
+        /// Seeds the search.
+        seed: u64,
+        /// Step over no known defect.
+        strict: bool,
+    },
+    /// Reads files of text or bytes, without running them. Answered by [`Reply::Read`].
+    Read(Vec<PathBuf>),
+    /// Lists the seeds, from text and from code, by name. Answered by [`Reply::Seeds`].
+    Seeds,
+    /// Gives a program's text form, without running it. Answered by [`Reply::Text`].
+    Print {
+        /// The program.
+        program: Bytes,
+        /// Prints it as a known defect, with this invariant and reason.
+        defect: Option<(String, String)>,
+    },
+    /// Runs programs in order and adds those that reach anything new to the worker's corpus.
+    /// Answered by [`Reply::Progress`], whose `kept` lists them unchanged.
+    Add(Vec<Bytes>),
+    /// Searches until the time is up or a violation is hit. Answered by [`Reply::Progress`].
+    Search {
+        /// A corpus entry that gets a share of the batch.
+        parent: Option<Bytes>,
+        /// The length of the batch.
+        time: Duration,
+    },
+    /// Runs a program with a trace. Answered by [`Reply::Outcome`].
+    Replay(Bytes),
+    /// Shrinks a program that breaks an invariant or panics. Answered by [`Reply::Outcome`].
+    Shrink(Bytes),
+    /// Begins to shrink a program that kills or hangs its process; the caller runs each candidate
+    /// elsewhere. Answered by [`Reply::Candidate`] or [`Reply::Smallest`].
+    ShrinkFatal {
+        /// The program.
+        program: Bytes,
+        /// The kind of death, such as `Hang`, so that it does not shrink into a known defect.
+        invariant: String,
+    },
+    /// Says whether the last candidate died in the same way. Answered like `ShrinkFatal`.
+    Verdict(bool),
+    /// Asks which known defect, if any, explains a death at the last event of this program.
+    /// Answered by [`Reply::Known`].
+    Explain {
+        /// The program, as the journal gave it.
+        program: Bytes,
+        /// The kind of death.
+        invariant: String,
+    },
+    /// Steps over hits like this shrunk program from now on, as it would over a known defect.
+    /// Answered by [`Reply::Done`].
+    StepOver(Bytes),
+    /// Brings `corpus/<target>` in line with the seeds, or only compares them.
+    /// Answered by [`Reply::Stale`].
+    WriteCorpus {
+        /// Change nothing.
+        check: bool,
+    },
+}
+
+/// A worker's answer.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub enum Reply {
+    /// The request was carried out.
+    Done,
+    /// It was not: a message for the user, which names the file and line where there is one.
+    Failed(String),
+    /// For each file, its program or why it has none.
+    Read(Vec<Result<Bytes, String>>),
+    /// Each seed's name and program.
+    Seeds(Vec<(String, Bytes)>),
+    /// A program's text form.
+    Text(String),
+    /// What a batch did.
+    Progress(Progress),
+    /// What a run did.
+    Outcome(Outcome),
+    /// A smaller program to try.
+    Candidate(Bytes),
+    /// Shrinking is over.
+    Smallest(Outcome),
+    /// The name of a known defect.
+    Known(Option<String>),
+    /// The corpus files that were missing, different or left over.
+    Stale(Vec<PathBuf>),
+}
+
+/// The work of one batch. Counts cover this batch alone, except `edges` and `states`.
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+pub struct Progress {
+    /// Runs.
+    pub executions: u64,
+    /// How often each kind of event took effect.
+    pub kinds: Vec<u64>,
+    /// How often each invariant was checked.
+    pub checks: Vec<u64>,
+    /// What the model counted with `Context::count`.
+    pub counts: Vec<(String, u64)>,
+    /// How often each known defect was stepped over.
+    pub known: Vec<(String, u64)>,
+    /// Edges reached so far.
+    pub edges: usize,
+    /// States reached so far.
+    pub states: usize,
+    /// New corpus entries.
+    pub kept: Vec<Kept>,
+    /// Runs that ended in a violation that is not known. They are not shrunk yet.
+    pub hits: Vec<Outcome>,
+}
+
+/// A program that reached something new.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Kept {
+    /// Its byte form.
+    pub program: Bytes,
+    /// Its text form, which survives a change to the vocabulary.
+    pub text: String,
+}
+
+/// A program and what it did.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Outcome {
+    /// The byte form.
+    pub program: Bytes,
+    /// The text form.
+    pub text: String,
+    /// The kind of each event.
+    pub kinds: Vec<String>,
+    /// The first violation that is not known. Always `None` in [`Reply::Smallest`].
+    pub violation: Option<Broken>,
+    /// The known defect that ended the run.
+    pub known: Option<String>,
+    /// The steps and the model's notes, with control characters escaped. Empty in a hit.
+    pub trace: String,
+}
+
+/// A violation.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Broken {
+    /// The invariant's name, or `Panic`.
+    pub invariant: String,
+    /// The model's own words, not escaped.
+    pub detail: String,
+    /// Counts events from 1. 0 is `Model::new`, and one past the last event is `Model::finish`.
+    pub step: usize,
+    /// Where the check or panic is: `file:line:column`.
+    pub site: String,
+}
