@@ -1,0 +1,159 @@
+//! A model's view of the run that it is in.
+
+use std::any::{Any, TypeId};
+use std::fmt::Debug;
+use std::hash::{BuildHasher, Hash};
+use std::marker::PhantomData;
+use std::panic::Location;
+use std::sync::{LazyLock, Mutex};
+use std::time::{Duration, Instant};
+
+use crate::run::{Reading, Recorder};
+use crate::{Invariant, Pick};
+
+/// Takes a model's checks and hints, and gives it time and randomness.
+pub struct Context<'run, I> {
+    recorder: &'run mut Recorder,
+    invariants: PhantomData<fn(I)>,
+}
+
+impl<'run, I: Invariant> Context<'run, I> {
+    #[inline]
+    pub(crate) fn new(recorder: &'run mut Recorder) -> Self {
+        Self { recorder, invariants: PhantomData }
+    }
+
+    /// Records a violation of `rule` unless `holds`, and returns `holds`.
+    ///
+    /// `detail` is called only on a violation. The run ends once the current event has been applied.
+    #[inline]
+    #[track_caller]
+    pub fn check(
+        &mut self,
+        rule: impl Into<I>,
+        holds: bool,
+        detail: impl FnOnce() -> String,
+    ) -> bool {
+        let index = rule.into().index();
+        if let Some(count) = self.recorder.tally.checks.get_mut(index) {
+            *count += 1;
+        }
+        if !holds && !self.recorder.progress.waived.contains(&index) {
+            self.recorder.violate(I::describe(index).0, detail(), Location::caller());
+        }
+        holds
+    }
+
+    /// Turns `rule` off for the rest of this run, for a subject that breaks it on purpose.
+    pub fn waive(&mut self, rule: impl Into<I>) {
+        self.recorder.progress.waived.insert(rule.into().index());
+    }
+
+    /// Names the state that the subject is in. The search seeks new states and transitions.
+    ///
+    /// Keep it coarse: phases and flags, not counters or buffers. Each call site is tracked apart.
+    #[inline]
+    #[track_caller]
+    pub fn state(&mut self, state: impl Hash) {
+        if self.recorder.observing {
+            let hash = rustc_hash::FxBuildHasher.hash_one(state);
+            self.recorder.signal(Location::caller(), Reading::State(hash));
+        }
+    }
+
+    /// Names a quantity for the search to push up, such as the bytes buffered.
+    #[inline]
+    #[track_caller]
+    pub fn maximize(&mut self, quantity: usize) {
+        if self.recorder.observing {
+            self.recorder.signal(Location::caller(), Reading::Quantity(quantity));
+        }
+    }
+
+    /// Says that the current event did not apply and changed nothing.
+    #[inline]
+    pub fn skip(&mut self) {
+        self.recorder.skipped = true;
+    }
+
+    /// Says that no later event can matter. The run goes on to [`Model::finish`](crate::Model::finish).
+    #[inline]
+    pub fn stop(&mut self) {
+        self.recorder.progress.stopped = true;
+    }
+
+    /// Resolves `pick` to one of `values` and shows it in the trace. With none, it skips the event.
+    pub fn pick<T: Debug>(
+        &mut self,
+        pick: Pick,
+        values: impl IntoIterator<Item = T, IntoIter: ExactSizeIterator>,
+    ) -> Option<T> {
+        let mut values = values.into_iter();
+        let Some(index) = isize::from(pick.0).checked_rem_euclid(values.len().cast_signed()) else {
+            self.skip();
+            return None;
+        };
+        let value = values.nth(index.cast_unsigned())?;
+        self.note(|| format!("picked {value:?}"));
+        Some(value)
+    }
+
+    /// Adds a line to the trace. `text` is called only when there is one.
+    #[inline]
+    pub fn note(&mut self, text: impl FnOnce() -> String) {
+        if let Some(trace) = &mut self.recorder.trace {
+            trace.note(&text());
+        }
+    }
+
+    /// Counts something of interest that is no violation. Campaigns report the totals.
+    pub fn count(&mut self, what: &'static str) {
+        if self.recorder.observing {
+            *self.recorder.tally.counts.entry(what).or_default() += 1;
+        }
+    }
+
+    /// The next number from the program's seed.
+    pub fn random(&mut self) -> u64 {
+        // SplitMix64, written out because saved programs depend on the exact sequence.
+        let state = &mut self.recorder.progress.random;
+        *state = state.wrapping_add(0x9e37_79b9_7f4a_7c15);
+        let mixed = (*state ^ (*state >> 30)).wrapping_mul(0xbf58_476d_1ce4_e5b9);
+        let mixed = (mixed ^ (mixed >> 27)).wrapping_mul(0x94d0_49bb_1331_11eb);
+        mixed ^ (mixed >> 31)
+    }
+
+    /// The virtual time, which moves only by [`advance`](Self::advance).
+    pub fn now(&self) -> Instant {
+        static START: LazyLock<Instant> = LazyLock::new(Instant::now);
+        *START + self.elapsed()
+    }
+
+    /// The virtual time since the run began.
+    #[inline]
+    pub fn elapsed(&self) -> Duration {
+        self.recorder.progress.elapsed
+    }
+
+    /// Moves the virtual time on.
+    #[inline]
+    pub fn advance(&mut self, by: Duration) {
+        self.recorder.progress.elapsed += by;
+    }
+
+    /// Calls `build` once per process, for keys, certificates or tables, and returns its value.
+    pub fn setup<T: Send + Sync + 'static, F: Fn() -> T + 'static>(
+        &mut self,
+        build: F,
+    ) -> &'static T {
+        static BUILT: Mutex<Vec<(TypeId, &(dyn Any + Send + Sync))>> = Mutex::new(Vec::new());
+        const { assert!(size_of::<F>() == 0, "`setup` runs once, so it cannot capture variables") };
+        let mut built = BUILT.lock().unwrap_or_else(|poisoned| poisoned.into_inner());
+        let earlier = built.iter().find(|(builder, _)| *builder == TypeId::of::<F>());
+        earlier.and_then(|&(_, value)| value.downcast_ref()).unwrap_or_else(|| {
+            let value = &*Box::leak(Box::new(build()));
+            built.push((TypeId::of::<F>(), value));
+            value
+        })
+    }
+}

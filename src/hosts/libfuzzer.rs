@@ -1,0 +1,290 @@
+//! The host for `cargo fuzz`. The search enters libFuzzer as a mutator, a crossover and counters.
+
+use std::cell::RefCell;
+use std::ffi::{CString, OsString, c_char, c_int};
+use std::path::{Path, PathBuf};
+use std::sync::atomic::{AtomicU8, Ordering};
+use std::{env, fs, process};
+
+use super::target::Target;
+use crate::defects::{Auditor, Defects, Verdict};
+use crate::program::Tape;
+use crate::project::{Finding, quote};
+use crate::run::Runner;
+use crate::search::{Class, Generator, for_each_feature};
+use crate::{Error, Violation, text};
+
+/// The body of a target's `main`.
+#[cfg(not(feature = "worker"))]
+#[doc(hidden)]
+#[macro_export]
+macro_rules! host {
+    ($target:ident) => {
+        #[allow(unsafe_code, missing_docs, reason = "libFuzzer is a C library")]
+        {
+            use $crate::internal::libfuzzer as host;
+
+            #[used]
+            #[cfg_attr(target_os = "linux", unsafe(link_section = "__libfuzzer_extra_counters"))]
+            static COUNTERS: host::Counters = host::NO_COUNTS;
+
+            #[unsafe(no_mangle)]
+            fn rust_fuzzer_test_input(input: &[u8]) -> i32 {
+                host::test(input, &COUNTERS)
+            }
+
+            ::libfuzzer_sys::fuzz_mutator!(|data: &mut [u8],
+                                            size: usize,
+                                            max: usize,
+                                            seed: u32| {
+                host::mutate(data, size, max, seed, ::libfuzzer_sys::fuzzer_mutate)
+            });
+
+            ::libfuzzer_sys::fuzz_crossover!(|a: &[u8], b: &[u8], out: &mut [u8], seed: u32| {
+                host::cross(a, b, out, seed)
+            });
+
+            unsafe extern "C" {
+                fn LLVMFuzzerTestOneInput(data: *const u8, size: usize) -> ::core::ffi::c_int;
+                fn LLVMFuzzerRunDriver(
+                    argc: *mut ::core::ffi::c_int,
+                    argv: *mut *mut *mut ::core::ffi::c_char,
+                    test: unsafe extern "C" fn(*const u8, usize) -> ::core::ffi::c_int,
+                ) -> ::core::ffi::c_int;
+            }
+
+            let (mut argc, mut argv) = host::prepare($target);
+            // SAFETY: `argv` holds `argc` C strings and a null, and is never freed.
+            let status =
+                unsafe { LLVMFuzzerRunDriver(&mut argc, &mut argv, LLVMFuzzerTestOneInput) };
+            ::std::process::exit(status)
+        }
+    };
+}
+
+/// libFuzzer clears and reads these around every run, so there are few.
+pub type Counters = [AtomicU8; 1 << 14];
+
+/// All zero.
+#[expect(clippy::declare_interior_mutable_const, reason = "it only initialises a static")]
+pub const NO_COUNTS: Counters = [const { AtomicU8::new(0) }; _];
+
+/// libFuzzer's own mutator, which knows the operands of recent comparisons.
+type MutateBytes = fn(&mut [u8], usize, usize) -> usize;
+
+/// Flags that the user's own can override. libFuzzer would wait 20 minutes for a hang.
+const DEFAULT_FLAGS: [&str; 2] = ["-timeout=10", "-max_len=65536"];
+
+thread_local!(static HOST: RefCell<Option<Host>> = const { RefCell::new(None) });
+
+struct Host {
+    target: Target,
+    runner: Box<Runner>,
+    auditor: Auditor,
+    generator: Generator,
+    /// Seeds that no corpus folder holds, which the mutator hands out first.
+    unplayed: Vec<Tape>,
+    /// The mutator's last program and its bytes, which the next run need not decode.
+    latest: (Tape, Vec<u8>),
+    /// Where `cargo fuzz fmt` wants an input described.
+    describe_to: Option<PathBuf>,
+}
+
+fn with_host<T>(call: impl FnOnce(&mut Host) -> T) -> T {
+    HOST.with_borrow_mut(|host| call(host.as_mut().expect("`prepare` runs before libFuzzer")))
+}
+
+/// Loads the target, and returns libFuzzer's `argc` and `argv`. Replays text files itself.
+pub fn prepare(target: Target) -> (c_int, *mut *mut c_char) {
+    let (host, arguments) = Host::new(target).unwrap_or_else(|error| {
+        eprintln!("error: {error}");
+        process::exit(2)
+    });
+    HOST.set(Some(host));
+    let to_c =
+        |word: OsString| CString::new(word.into_encoded_bytes()).unwrap_or_default().into_raw();
+    let argv: Vec<_> = arguments.into_iter().map(to_c).chain([std::ptr::null_mut()]).collect();
+    (argv.len() as c_int - 1, argv.leak().as_mut_ptr())
+}
+
+/// Runs one input, and panics if it breaks anything that is not known.
+pub fn test(input: &[u8], counters: &Counters) -> i32 {
+    const KEEP: i32 = 0;
+    const REJECT: i32 = -1;
+    with_host(|host| {
+        if let Some(path) = &host.describe_to {
+            let tape = text::either(host.latest.0.vocabulary, input, Path::new("<input>"));
+            let _ = fs::write(
+                path,
+                tape.map_or_else(|e| e.to_string(), |tape| text::print(&tape, &[])),
+            );
+            return KEEP;
+        }
+        let (tape, bytes) = &mut host.latest;
+        if input != bytes {
+            (*tape, *bytes) = (Tape::decode(tape.vocabulary, input), input.to_vec());
+        }
+        host.runner.run(tape);
+        match host.auditor.judge(&mut host.runner, tape) {
+            Verdict::Passed => {}
+            Verdict::Known(_) => return REJECT,
+            Verdict::Broke(violations) => host.fail(&violations[0]),
+        }
+        for_each_feature(&host.runner.recorder.signals, |feature| {
+            let counter = &counters[feature.hash as usize % counters.len()];
+            let count = counter.load(Ordering::Relaxed);
+            let is_counted = feature.class == Class::Transition || count == 0;
+            counter.store(count.saturating_add(is_counted.into()), Ordering::Relaxed);
+        });
+        KEEP
+    })
+}
+
+/// Replaces the `size` bytes of `data` with a mutation of at most `max` bytes.
+pub fn mutate(
+    data: &mut [u8],
+    size: usize,
+    max: usize,
+    seed: u32,
+    mutate_bytes: MutateBytes,
+) -> usize {
+    with_host(|host| {
+        host.generator.rng.seed(seed.into());
+        let (latest, bytes) = &host.latest;
+        let mut tape = if data[..size] == **bytes {
+            latest.clone()
+        } else {
+            Tape::decode(latest.vocabulary, &data[..size])
+        };
+        if let Some(seed) = host.unplayed.pop() {
+            tape = seed;
+        } else {
+            host.generator.vary(&mut tape, latest, mutate_bytes);
+        }
+        host.emit(tape, &mut data[..max])
+    })
+}
+
+/// Writes the start of one program and the end of another to `out`.
+pub fn cross(first: &[u8], second: &[u8], out: &mut [u8], seed: u32) -> usize {
+    with_host(|host| {
+        host.generator.rng.seed(seed.into());
+        let [mut tape, donor] =
+            [first, second].map(|bytes| Tape::decode(host.latest.0.vocabulary, bytes));
+        if host.generator.one_in(4) {
+            host.generator.cross(&mut tape, &donor, 0);
+        } else {
+            host.generator.shuffle();
+            host.generator.mutate(&mut tape, &donor, None);
+        }
+        host.emit(tape, out)
+    })
+}
+
+impl Host {
+    fn new(target: Target) -> Result<(Self, Vec<OsString>), Error> {
+        let mut runner = (target.runner)();
+        let defects = target.defects(&mut runner)?;
+        runner.detours = defects.detours().cloned().collect();
+        runner.observe();
+        let vocabulary = runner.subject.vocabulary();
+
+        let mut arguments = env::args_os();
+        let binary = arguments.next();
+        let (flags, mut paths): (Vec<_>, Vec<_>) =
+            arguments.partition(|word| word.as_encoded_bytes().starts_with(b"-"));
+        let describe_to = env::var_os("RUST_LIBFUZZER_DEBUG_PATH").map(PathBuf::from);
+        if describe_to.is_none() && paths.iter().any(|path| text::is_text_file(path.as_ref())) {
+            let mut passed = true;
+            for path in &paths {
+                passed &= replay(&mut runner, &defects, path.as_ref())?;
+            }
+            process::exit((!passed).into());
+        }
+
+        let is_search = paths.iter().all(|path| Path::new(path).is_dir())
+            && !flags.iter().any(|flag| flag.as_encoded_bytes().starts_with(b"-merge"));
+        let corpus = target.project().corpus(target.name);
+        let mut unplayed = Vec::new();
+        if is_search && corpus.is_dir() {
+            // libFuzzer writes to its first folder, and only reads the others.
+            paths.retain(|path| fs::canonicalize(path).ok() != fs::canonicalize(&corpus).ok());
+            if paths.is_empty() {
+                let working = target.project().root.join("fuzz/corpus").join(target.name);
+                fs::create_dir_all(&working).map_err(Error::io(&working))?;
+                paths.push(working.into());
+            }
+            paths.push(corpus.into());
+        } else if is_search {
+            unplayed = target.seeds()?.into_values().collect();
+        }
+
+        let defaults = DEFAULT_FLAGS
+            .map(OsString::from)
+            .into_iter()
+            .filter(|flag| is_search || flag == DEFAULT_FLAGS[0]);
+        let arguments = binary.into_iter().chain(defaults).chain(flags).chain(paths).collect();
+        let (generator, empty) = (Generator::new(vocabulary, 0), Tape::new(vocabulary));
+        let latest = (empty.clone(), empty.encode());
+        Ok((
+            Self {
+                target,
+                runner,
+                auditor: Auditor::new(defects),
+                generator,
+                unplayed,
+                latest,
+                describe_to,
+            },
+            arguments,
+        ))
+    }
+
+    /// Writes as many of `tape`'s events as fit.
+    fn emit(&mut self, mut tape: Tape, out: &mut [u8]) -> usize {
+        loop {
+            tape = tape.compacted();
+            let bytes = tape.encode();
+            let len = bytes.len().min(out.len());
+            if len == bytes.len() || tape.len() == 0 {
+                out[..len].copy_from_slice(&bytes[..len]);
+                self.latest = (tape, bytes);
+                return len;
+            }
+            tape.truncate(tape.len() * 3 / 4);
+        }
+    }
+
+    fn fail(&mut self, hit: &Violation) -> ! {
+        let Self { target, runner, auditor, latest: (tape, _), .. } = self;
+        let finding = Finding::shrunk(runner, &auditor.defects, tape, hit);
+        eprintln!("\n{}", finding.report());
+        match finding.save(&target.project().findings(target.name)) {
+            Ok(path) => {
+                let here = env::current_dir().unwrap_or_default();
+                let path = quote(path.strip_prefix(here).unwrap_or(&path));
+                eprintln!(
+                    "Saved as {path}. To see it again:\n\n    cargo fuzz run {} {path}\n",
+                    target.name
+                );
+            }
+            Err(error) => eprintln!("It could not be saved: {error}\n"),
+        }
+        panic!("{}", finding.violation)
+    }
+}
+
+/// Prints a file's trace and verdict, and returns whether it passed.
+fn replay(runner: &mut Runner, defects: &Defects, path: &Path) -> Result<bool, Error> {
+    let tape = text::read_either(runner.subject.vocabulary(), path)?;
+    eprintln!("{}\n{}", quote(path), runner.trace(&tape));
+    let verdict = defects.judge(runner, &tape);
+    match &verdict {
+        Verdict::Passed => eprintln!("Nothing broke."),
+        Verdict::Known(name) => eprintln!("This is the known defect `{}`.", text::escape(name)),
+        Verdict::Broke(violations) => {
+            violations.iter().for_each(|violation| eprintln!("{violation}"))
+        }
+    }
+    Ok(!matches!(verdict, Verdict::Broke(_)))
+}

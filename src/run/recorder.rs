@@ -1,0 +1,97 @@
+//! Everything that a model says during a run.
+
+use std::collections::BTreeMap;
+use std::panic::Location;
+use std::time::Duration;
+
+use super::Violation;
+use super::trace::Trace;
+use crate::limits::MAX_INVARIANTS;
+use crate::vocabulary::KindId;
+
+#[derive(Default)]
+pub(crate) struct Recorder {
+    pub progress: Progress,
+    /// Whether the current event did nothing.
+    pub skipped: bool,
+    pub violations: Vec<Violation>,
+    pub trace: Option<Trace>,
+    /// Whether a search is listening. Only then are `signals` and `tally` kept.
+    pub observing: bool,
+    pub signals: Vec<Signal>,
+    pub tally: Tally,
+}
+
+/// The part of a run that a snapshot must carry.
+#[derive(Clone, Copy, Default)]
+pub(crate) struct Progress {
+    pub step: usize,
+    pub stopped: bool,
+    pub random: u64,
+    pub elapsed: Duration,
+    pub waived: RuleSet,
+}
+
+#[derive(Clone, Copy, Default)]
+pub(crate) struct RuleSet([u64; MAX_INVARIANTS / 64]);
+
+impl RuleSet {
+    pub fn insert(&mut self, rule: usize) {
+        self.0[rule / 64] |= 1 << (rule % 64);
+    }
+
+    pub fn contains(&self, rule: &usize) -> bool {
+        self.0[rule / 64] & 1 << (rule % 64) != 0
+    }
+}
+
+/// One thing for the search to learn from.
+#[derive(Clone, Copy, PartialEq)]
+pub(crate) struct Signal {
+    pub step: u32,
+    /// Tells the model's call sites apart.
+    pub channel: u32,
+    pub reading: Reading,
+}
+
+#[derive(Clone, Copy, PartialEq)]
+pub(crate) enum Reading {
+    /// An event is about to be applied.
+    Event(KindId),
+    /// That event did nothing.
+    Skipped,
+    State(u64),
+    Quantity(usize),
+}
+
+/// Totals over many runs.
+#[derive(Default)]
+pub(crate) struct Tally {
+    pub runs: u64,
+    /// Events that took effect, by kind.
+    pub kinds: Vec<u64>,
+    pub checks: Vec<u64>,
+    pub counts: BTreeMap<&'static str, u64>,
+}
+
+impl Recorder {
+    #[cold]
+    pub fn violate(&mut self, invariant: &'static str, detail: String, site: impl ToString) {
+        let violation =
+            Violation { invariant, step: self.progress.step, detail, site: site.to_string() };
+        if let Some(trace) = &mut self.trace {
+            trace.violation(&violation);
+        }
+        self.violations.push(violation);
+    }
+
+    pub fn signal(&mut self, site: &Location, reading: Reading) {
+        let channel = site.line() << 16 ^ site.column() << 8 ^ site.file().len() as u32;
+        self.push(channel, reading);
+    }
+
+    #[inline]
+    pub fn push(&mut self, channel: u32, reading: Reading) {
+        self.signals.push(Signal { step: self.progress.step as u32, channel, reading });
+    }
+}

@@ -1,0 +1,181 @@
+//! The search for violations. Every host uses these generators, mutators and features.
+
+mod bytes;
+mod compare;
+mod corpus;
+mod features;
+mod feedback;
+mod generate;
+mod mutate;
+mod portfolio;
+mod strategies;
+mod swarm;
+
+use std::collections::BTreeMap;
+
+pub(crate) use compare::Comparison;
+use compare::Solver;
+use corpus::Corpus;
+pub(crate) use features::{Class, for_each_feature};
+use feedback::{Feedback, Mark};
+pub(crate) use generate::Generator;
+use portfolio::Portfolio;
+
+use crate::Violation;
+use crate::defects::{Auditor, Defects, Verdict};
+use crate::program::Tape;
+use crate::run::{Reading, Runner};
+
+/// The instrumentation of the code under test, where there is any.
+pub(crate) trait Probe {
+    /// How often each edge has been taken since the search last cleared them.
+    fn edges(&mut self) -> &mut [u8];
+    /// The comparisons made during `run`.
+    fn comparisons(&mut self, run: &mut dyn FnMut()) -> Vec<Comparison>;
+}
+
+pub(crate) struct NoProbe;
+
+impl Probe for NoProbe {
+    fn edges(&mut self) -> &mut [u8] {
+        &mut []
+    }
+
+    fn comparisons(&mut self, _: &mut dyn FnMut()) -> Vec<Comparison> {
+        Vec::new()
+    }
+}
+
+/// A run that ended in a violation that is not known.
+pub(crate) struct Hit {
+    pub tape: Tape,
+    pub violation: Box<Violation>,
+}
+
+/// The library's own loop. Its course depends only on its seed and on what runs report.
+pub(crate) struct Search {
+    pub runner: Box<Runner>,
+    pub auditor: Auditor,
+    /// How often each known defect was stepped over.
+    pub stepped_over: BTreeMap<String, u64>,
+    probe: Box<dyn Probe>,
+    generator: Generator,
+    feedback: Feedback,
+    corpus: Corpus,
+    portfolio: Portfolio,
+    solver: Solver,
+    /// The program being run.
+    tape: Tape,
+}
+
+impl Search {
+    pub fn new(
+        mut runner: Box<Runner>,
+        defects: Defects,
+        mut probe: Box<dyn Probe>,
+        seed: u64,
+    ) -> Self {
+        let vocabulary = runner.subject.vocabulary();
+        runner.observe();
+        Self {
+            runner,
+            auditor: Auditor::new(defects),
+            stepped_over: BTreeMap::new(),
+            generator: Generator::new(vocabulary, seed),
+            feedback: Feedback::new(probe.edges().len()),
+            probe,
+            corpus: Corpus::default(),
+            portfolio: Portfolio::default(),
+            solver: Solver::default(),
+            tape: Tape::new(vocabulary),
+        }
+    }
+
+    pub fn reseed(&mut self, seed: u64) {
+        self.generator.rng.seed(seed);
+    }
+
+    /// Runs a program from elsewhere, and keeps it if it reaches anything new.
+    pub fn add(&mut self, tape: &Tape) -> Result<(), Hit> {
+        self.clear_edges();
+        self.tape.clone_from(tape);
+        self.runner.run(&self.tape);
+        self.conclude(&[]).map(drop)
+    }
+
+    /// Keeps a seed that is known to pass. Without edges, it may matter in ways that cannot be seen.
+    pub fn plant(&mut self, seed: &Tape) {
+        let entries = self.corpus_len();
+        if self.add(seed).is_ok() && self.corpus_len() == entries {
+            let id = self
+                .corpus
+                .add(seed.clone(), feedback::Novelty { is_first: true, ..Default::default() });
+            self.corpus.unstudied.retain(|&other| other != id);
+        }
+    }
+
+    /// Forgets the edges of runs that were no part of the search.
+    pub fn clear_edges(&mut self) {
+        self.probe.edges().fill(0);
+    }
+
+    pub fn corpus_len(&self) -> usize {
+        self.corpus.entries.len()
+    }
+
+    pub fn entry(&self, id: usize) -> &Tape {
+        &self.corpus.entries[id].tape
+    }
+
+    /// How many edges and states have been reached.
+    pub fn reach(&self) -> (usize, usize) {
+        (self.feedback.edges, self.feedback.states)
+    }
+
+    /// Learns from the run that has just ended. Returns whether it passed and reached all `marks`.
+    fn conclude(&mut self, marks: &[Mark]) -> Result<bool, Hit> {
+        /// Moving this many bytes costs about as much as one event.
+        const BYTES_PER_STEP: usize = 64;
+        self.runner.work += (self.tape.pool.len() / BYTES_PER_STEP) as u64;
+        if !self.runner.violations().is_empty() || self.runner.turned_back.is_some() {
+            let verdict = self.auditor.judge(&mut self.runner, &self.tape);
+            self.clear_edges();
+            match verdict {
+                Verdict::Broke(mut violations) => {
+                    return Err(Hit {
+                        tape: self.tape.compacted(),
+                        violation: violations.swap_remove(0).into(),
+                    });
+                }
+                Verdict::Known(name) => *self.stepped_over.entry(name).or_default() += 1,
+                Verdict::Passed => {}
+            }
+            return Ok(false);
+        }
+        let edges = self.probe.edges();
+        self.feedback.measure(&self.runner.recorder.signals);
+        let reached = self.feedback.reaches(marks, edges);
+        if let Some(mut novelty) = self.feedback.learn(edges) {
+            let dense = self.effective_events(&mut novelty.step);
+            self.corpus.add(dense, novelty);
+        }
+        Ok(reached)
+    }
+
+    /// The last run without the events that were skipped or never applied. `step` moves with them.
+    fn effective_events(&self, step: &mut Option<usize>) -> Tape {
+        let mut effective = Vec::new();
+        for signal in &self.runner.recorder.signals {
+            match signal.reading {
+                Reading::Event(_) => effective.push(signal.step as usize - 1),
+                Reading::Skipped => drop(effective.pop()),
+                _ => {}
+            }
+        }
+        *step = step.map(|step| effective.partition_point(|&event| event < step));
+        let mut dense = self.tape.clone();
+        dense.truncate(0);
+        effective.iter().for_each(|&event| dense.fixed.extend_from_slice(self.tape.record(event)));
+        dense.compacted()
+    }
+}

@@ -1,0 +1,54 @@
+//! Shares the work among strategies by what each has lately found. None wins on every bug.
+
+#[derive(Clone, Copy, PartialEq)]
+pub(super) enum Strategy {
+    /// A new program, drawn on the live model.
+    Fresh,
+    /// The start of a corpus entry, then new events drawn on the live model.
+    Extend,
+    /// A corpus entry with a few edits.
+    Mutate,
+    /// Trims a new entry and solves its comparisons.
+    Study,
+}
+
+const STRATEGIES: [Strategy; 4] =
+    [Strategy::Fresh, Strategy::Extend, Strategy::Mutate, Strategy::Study];
+
+#[derive(Clone, Copy, Default)]
+struct Account {
+    /// Work done, over the share that it was due at the time.
+    used: f64,
+    recent_work: f64,
+    recent_finds: f64,
+}
+
+#[derive(Default)]
+pub(super) struct Portfolio([Account; STRATEGIES.len()]);
+
+impl Portfolio {
+    /// The share that a strategy keeps even when it finds nothing.
+    const FLOOR: f64 = 0.15;
+    /// The work after which a strategy's record counts half.
+    const MEMORY: f64 = 200_000.0;
+
+    pub fn next(&self) -> Strategy {
+        let used = |strategy: &Strategy| self.0[*strategy as usize].used;
+        STRATEGIES.into_iter().min_by(|a, b| used(a).total_cmp(&used(b))).unwrap_or(Strategy::Fresh)
+    }
+
+    pub fn record(&mut self, strategy: Strategy, work: u64, finds: usize) {
+        let rate =
+            |account: &Account| (account.recent_finds + 0.1) / (account.recent_work + 1000.0);
+        let by_yield = rate(&self.0[strategy as usize]) / self.0.iter().map(rate).sum::<f64>();
+        let share = Self::FLOOR + (1.0 - Self::FLOOR * STRATEGIES.len() as f64) * by_yield;
+        let account = &mut self.0[strategy as usize];
+        account.used += work as f64 / share;
+        account.recent_work += work as f64;
+        account.recent_finds += finds as f64;
+        if account.recent_work > Self::MEMORY {
+            account.recent_work /= 2.0;
+            account.recent_finds /= 2.0;
+        }
+    }
+}
