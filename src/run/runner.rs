@@ -62,7 +62,7 @@ impl Runner {
     /// Takes a snapshot of a live run, if the model makes them.
     pub fn save(&mut self) -> bool {
         self.saved.0 = self.recorder.progress;
-self.saved.1.clone_from(&self.recorder.signals);
+        self.saved.1.clone_from(&self.recorder.signals);
         let mut saved = false;
         self.guard(|subject, _| saved = subject.save());
         saved
