@@ -68,7 +68,7 @@ pub enum Request {
     Read(Vec<PathBuf>),
     /// Lists the seeds, from text and from code, by name. Answered by [`Reply::Seeds`].
     Seeds,
-    /// Gives a program's text form, without running it. Answered by [`Reply::Text`].
+    /// Gives a program's text form and kinds, without running it. Answered by [`Reply::Outcome`].
     Print {
         /// The program.
         program: Bytes,
@@ -129,8 +129,6 @@ pub enum Reply {
     Read(Vec<Result<Bytes, String>>),
     /// Each seed's name and program.
     Seeds(Vec<(String, Bytes)>),
-    /// A program's text form.
-    Text(String),
     /// What a batch did.
     Progress(Progress),
     /// What a run did.

@@ -111,7 +111,9 @@ impl Worker {
             Request::Print { program, defect } => {
                 let labels =
                     defect.iter().flat_map(|(rule, why)| [("invariant", &**rule), ("reason", why)]);
-                Reply::Text(text::print(&self.decode(&program), &labels.collect::<Vec<_>>()))
+                let tape = self.decode(&program);
+                let text = text::print(&tape, &labels.collect::<Vec<_>>());
+                Reply::Outcome(Outcome { text, ..outcome(&tape) })
             }
             Request::Add(programs) => Reply::Progress(self.add(&programs)),
             Request::Search { parent, time } => {
