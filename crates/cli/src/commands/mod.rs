@@ -1,0 +1,55 @@
+//! One file for each command.
+
+mod accept;
+mod corpus;
+mod init;
+mod list;
+mod replay;
+mod run;
+mod shrink;
+
+use serde::Serialize;
+
+#[derive(clap::Subcommand)]
+pub enum Command {
+    /// Add a model, its test and a fuzz target to a crate
+    Init(init::Args),
+    /// Show the targets, with their events and invariants
+    List(list::Args),
+    /// Fuzz a target
+    Run(run::Args),
+    /// Run programs and print their traces
+    Replay(replay::Args),
+    /// Make a failing program as small as it can be
+    Shrink(shrink::Args),
+    /// Keep a program as a regression seed, or as a known defect
+    Accept(accept::Args),
+    /// Maintain the committed corpus and the working corpus
+    #[command(subcommand)]
+    Corpus(corpus::Action),
+}
+
+/// The exit status, from best to worst.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Serialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Status {
+    Pass = 0,
+    /// A finding or a failed check.
+    Fail = 1,
+    #[default]
+    Error = 2,
+}
+
+impl Command {
+    pub fn run(self) -> anyhow::Result<Status> {
+        match self {
+            Self::Init(args) => args.run(),
+            Self::List(args) => args.run(),
+            Self::Run(args) => args.run(),
+            Self::Replay(args) => args.run(),
+            Self::Shrink(args) => args.run(),
+            Self::Accept(args) => args.run(),
+            Self::Corpus(action) => action.run(),
+        }
+    }
+}

@@ -1,0 +1,155 @@
+//! `run`: a campaign on one target, or on each in turn.
+
+use std::fs;
+use std::net::{Ipv4Addr, SocketAddr};
+use std::num::NonZeroUsize;
+use std::path::PathBuf;
+use std::time::Duration;
+
+use anyhow::{Context, ensure};
+use clap::builder::TypedValueParser;
+use eventfuzz_engine::{Campaign, Network, Target, interrupted};
+
+use super::Status;
+use crate::display::Display;
+use crate::options::{Options, duration};
+use crate::output;
+use crate::package::FuzzPackage;
+use crate::report::{Report, TargetReport};
+
+#[derive(clap::Args)]
+pub struct Args {
+    /// The fuzz target, unless there is only one
+    target: Option<String>,
+    /// Fuzz every target in turn
+    #[arg(long, conflicts_with_all = ["target", "listen", "connect"])]
+    all: bool,
+    /// How long to fuzz each target, such as 90s or 2h, or `unlimited`
+    #[arg(long, default_value = "30s", value_parser = time)]
+    time: Time,
+    /// How many workers search at once
+    #[arg(long, short, value_name = "N", default_value = "1")]
+    #[arg(value_parser = clap::value_parser!(u16).range(1..=1024).try_map(|n| NonZeroUsize::try_from(usize::from(n))))]
+    jobs: NonZeroUsize,
+    /// Seed the search [default: random]
+    #[arg(long, value_name = "N")]
+    seed: Option<u64>,
+    /// Go on after a finding, and collect the distinct ones
+    #[arg(long)]
+    keep_going: bool,
+    /// Step over no known defect
+    #[arg(long)]
+    strict: bool,
+    /// Delete the working corpus, and start from the seeds alone
+    #[arg(long)]
+    clean: bool,
+    /// Leave this campaign out of the history
+    #[arg(long)]
+    no_history: bool,
+    /// Write a JSON report
+    #[arg(long, value_name = "FILE")]
+    json: Option<PathBuf>,
+    /// Write a Markdown report
+    #[arg(long, value_name = "FILE")]
+    markdown: Option<PathBuf>,
+    /// Let other machines join. A bare port is on loopback; there is no authentication
+    #[arg(long, value_name = "[IP:]PORT", value_parser = listen)]
+    listen: Option<SocketAddr>,
+    /// Join a campaign that listens. A bare port is on loopback
+    #[arg(long, value_name = "[HOST:]PORT")]
+    connect: Option<String>,
+    #[command(flatten)]
+    options: Options,
+}
+
+/// `None` is unlimited.
+#[derive(Clone)]
+struct Time(Option<Duration>);
+
+impl Args {
+    pub fn run(self) -> anyhow::Result<Status> {
+        let package = FuzzPackage::open(&self.options)?;
+        let names = package.select(self.target.as_deref())?;
+        ensure!(self.all || names.len() == 1, "pass --all or one of: {}", names.join(", "));
+        ensure!(
+            self.time.0.is_some() || names.len() == 1,
+            "with an unlimited --time, --all would never reach the second target"
+        );
+        // Now, so that a bad path costs no campaign and an old report cannot pass for a new one.
+        self.write_reports(None)?;
+        let built = package.build(&names)?;
+
+        let on_loopback = |peer: &String| match peer.parse::<u16>() {
+            Ok(port) => format!("127.0.0.1:{port}"),
+            Err(_) => peer.clone(),
+        };
+        let campaign = Campaign {
+            time: self.time.0,
+            jobs: self.jobs,
+            // Small enough to retype, and for any reader of JSON.
+            seed: self.seed.unwrap_or_else(|| fastrand::u32(..).into()),
+            keep_going: self.keep_going,
+            clean: self.clean,
+            network: Network {
+                listen: self.listen,
+                connect: self.connect.as_ref().map(on_loopback),
+            },
+        };
+        let mut reports = Vec::new();
+        for target in built.targets.iter().take_while(|_| !interrupted()) {
+            let target = Target { strict: self.strict, ..target.clone() };
+            reports.push(self.fuzz(&package, &target, &campaign));
+        }
+        let report = Report::new(&package, reports, &names);
+        if names.len() > 1 {
+            say!("\n{}", report.conclusion());
+        }
+        self.write_reports(Some(&report))?;
+        Ok(report.status)
+    }
+
+    /// An error ends this target only, and goes into its report.
+    fn fuzz(&self, package: &FuzzPackage, target: &Target, campaign: &Campaign) -> TargetReport {
+        let mut report = TargetReport::new(target, campaign);
+        let mut display = Display::new(&self.options, target, campaign);
+        let summary = campaign.run(target, &mut |notice| {
+            report.observe(&notice);
+            display.show(notice);
+        });
+        drop(display);
+        let result = summary.and_then(|summary| {
+            report.complete(&summary, |file| self.options.command("replay", target, file));
+            report.print();
+            summary.error.map_or(Ok(()), Err)?;
+            if self.no_history {
+                return Ok(());
+            }
+            Report::new(package, vec![report.clone()], &[]).add_to_history(target)
+        });
+        if let Err(error) = result {
+            output::error(&error);
+            report.fail(&error);
+        }
+        report
+    }
+
+    /// Tries both files, and with no report leaves them empty.
+    fn write_reports(&self, report: Option<&Report>) -> anyhow::Result<()> {
+        let write = |path: &Option<PathBuf>, format: fn(&Report) -> String| {
+            let Some(path) = path else { return Ok(()) };
+            fs::create_dir_all(path.parent().unwrap_or(path))
+                // In place and not by a rename, since it can be a pipe or a device.
+                .and_then(|()| fs::write(path, report.map(format).unwrap_or_default()))
+                .with_context(|| format!("cannot write {}", path.display()))
+        };
+        write(&self.json, Report::json).and(write(&self.markdown, Report::markdown))
+    }
+}
+
+fn time(text: &str) -> Result<Time, humantime::DurationError> {
+    Ok(Time(if text.eq_ignore_ascii_case("unlimited") { None } else { Some(duration(text)?) }))
+}
+
+fn listen(text: &str) -> Result<SocketAddr, std::net::AddrParseError> {
+    text.parse().map(|port: u16| (Ipv4Addr::LOCALHOST, port).into()).or_else(|_| text.parse())
+}

@@ -1,0 +1,58 @@
+//! Printing. Results go to standard output, and progress and problems to standard error.
+
+use std::env;
+use std::fmt::Display;
+use std::io::{self, Write};
+use std::path::Path;
+
+use eventfuzz::internal::{escape, quote};
+use eventfuzz_engine::{Failure, Standing};
+
+/// Prints a line of results.
+macro_rules! say {
+    ($($line:tt)*) => { $crate::output::line(std::io::stdout(), format_args!($($line)*)) };
+}
+
+/// Prints a line of progress.
+macro_rules! note {
+    ($($line:tt)*) => { $crate::output::line(std::io::stderr(), format_args!($($line)*)) };
+}
+
+/// Escapes every control character but the line break, whatever its source.
+pub fn line(mut to: impl Write, text: impl Display) {
+    let text: String = text.to_string().split('\n').map(|line| escape(line) + "\n").collect();
+    // A reader that has gone, such as `head`, must not cost a campaign its reports.
+    let _ = to.write_all(text.as_bytes());
+}
+
+pub fn error(error: &anyhow::Error) {
+    line(io::stderr(), format!("error: {error:#}").trim_end());
+}
+
+/// A path as one shell word, relative where it lies below the current folder.
+pub fn word(path: &Path) -> String {
+    let here = env::current_dir().unwrap_or_default();
+    let path = path.strip_prefix(here).unwrap_or(path);
+    quote(if path.to_string_lossy().starts_with('-') {
+        Path::new(".").join(path)
+    } else {
+        path.into()
+    })
+}
+
+/// `1 event`, `2 events`.
+pub fn counted(count: usize, noun: &str) -> String {
+    format!("{count} {noun}{}", if count == 1 { "" } else { "s" })
+}
+
+/// What broke and where, on one line.
+pub fn headline(failure: &Failure, standing: Standing) -> String {
+    let Failure { invariant, detail, site, .. } = failure;
+    let site = if failure.is_fatal() { String::new() } else { format!(" (at {site})") };
+    let caveat = match standing {
+        Standing::Confirmed => "",
+        Standing::Flaky => " [flaky: it did not fail again in a fresh process]",
+        Standing::Unconfirmed => " [unconfirmed: interrupted before its replay]",
+    };
+    format!("{invariant}: {}{site}{caveat}", escape(detail))
+}

@@ -1,0 +1,74 @@
+//! `list`, `replay`, `shrink` and `accept`.
+
+use std::fs;
+
+use crate::support::*;
+
+#[test]
+fn list_shows_events_and_invariants() {
+    (Scratch::door("listed", "").tool("list", &[]).exits(0))
+        .says("Open   Opens the door.")
+        .says("Sound      Nothing has gone wrong.")
+        .says("coverage comes from: scratch\n");
+}
+
+#[test]
+fn replay_reports_each_file_and_the_worst_status() {
+    let scratch = Scratch::door("replayed", "invariant");
+    let passes = scratch.file("it's fine.RON", "\u{feff}(events: [\r\n  Open, // c\r\n\r\n])\r\n");
+    let (fails, broken) = (scratch.file("f.ron", FAILING), scratch.file("b.ron", "(events: [Up])"));
+    scratch.tool("replay", &[&passes]).exits(0).says("1 Open").says("passes");
+    scratch.tool("replay", &[&fails, &passes]).exits(1).says("7 Write(250)").says("passes");
+    scratch.tool("replay", &[&broken, &fails]).exits(2).says("b.ron:1:").says("fails with Sound");
+    scratch.with("FAULT", "noisy").tool("replay", &[&fails]).exits(0).says("noise\n");
+}
+
+#[test]
+fn the_byte_form_is_replayed_shrunk_and_accepted() {
+    let scratch = Scratch::door("bytes", "invariant");
+    put(&scratch.folder("seeds").join("long.ron"), FAILING);
+    scratch.tool("corpus write", &[]).exits(0);
+    let artifact = scratch.temp.path().join("crash-0a1b");
+    fs::copy(&files(&scratch.folder("corpus"))[0], &artifact).unwrap();
+    let artifact = artifact.to_str().unwrap();
+
+    scratch.tool("replay", &[artifact]).exits(1).says("7 Write(250)");
+    scratch.tool("shrink", &[artifact]).exits(1).says("saved 2 events");
+    assert_eq!(events(&read(&files(&scratch.folder("fuzz/artifacts"))[0])), SMALLEST);
+    scratch.tool("accept", &[artifact]).exits(0);
+    assert_eq!(events(&read(scratch.folder("seeds").join("crash-0a1b.ron"))).len(), 8);
+    scratch.with("FAULT", "").tool("shrink", &[artifact]).exits(0).says("nothing to shrink");
+}
+
+#[test]
+fn accept_refreshes_the_corpus_and_overwrites_no_seed() {
+    let scratch = Scratch::door("accepted", "invariant");
+    let (file, earlier) =
+        (scratch.file("bug.ron", FAILING), scratch.folder("seeds").join("bug.ron"));
+    put(&earlier, "(events: [Tick])");
+    scratch.tool("accept", &[&file]).exits(0).says("bug-2.ron").says("now fails with Sound");
+    scratch.tool("accept", &[&file]).exits(0);
+    assert_eq!(files(&scratch.folder("seeds")).len(), 2);
+    assert_eq!(read(earlier), "(events: [Tick])");
+    scratch.tool("corpus check", &[]).exits(0);
+    scratch.run(&["--time=0s"]).exits(1);
+}
+
+#[test]
+fn a_known_defect_is_stepped_over_and_hides_no_other_bug() {
+    let scratch = Scratch::door("known", "invariant");
+    let file = scratch.file("loud.ron", FAILING);
+    scratch.tool("accept", &[&file, "--known", "it \"jams\"\nwhen loud"]).exits(0);
+    assert_eq!(events(&read(scratch.folder("known_defects").join("loud.ron"))), SMALLEST);
+    scratch.tool("accept", &[&file, "--known", "again"]).exits(2).says("known defect `loud`");
+
+    scratch.tool("replay", &[&file]).exits(0).says("known defect `loud`");
+    scratch.tool("replay", &[&file, "--strict"]).exits(1);
+    let ended = scratch.run(&["--time=1s"]).exits(0);
+    assert!(ended.target()["known_defects"]["loud"].as_u64() > Some(0));
+    let strict = scratch.run(&[AMPLE, "--strict"]).exits(1);
+    assert!(strict.finding().0["replay"].as_str().unwrap().contains("--strict"));
+
+    let (_, other) = scratch.with("FAULT", "two").run(&[AMPLE]).exits(1).finding();
+    assert_eq!(events(&other), ["Tick", "Tick", "Close"]);
+}

@@ -1,0 +1,129 @@
+//! Telling findings apart, and saving them.
+
+use std::fs::{self, File};
+use std::path::{Path, PathBuf};
+use std::time::Duration;
+
+use anyhow::Context;
+use bytes::Bytes;
+use eventfuzz::internal::{finding_name, finding_text, write_atomic};
+
+use crate::{Failure, Standing, Target};
+
+/// One bug, as far as a campaign can tell.
+#[derive(Clone, Debug)]
+pub struct Finding {
+    /// The first program found for it.
+    pub failure: Failure,
+    /// Whether that program replays.
+    pub standing: Standing,
+    /// Where it is saved.
+    pub file: PathBuf,
+    /// When it was hit, before any shrinking.
+    pub found_after: Duration,
+    /// Saved programs that differ from it only in the order or number of their events.
+    pub variants: Vec<PathBuf>,
+}
+
+/// The findings of one campaign.
+#[derive(Default)]
+pub(crate) struct Findings {
+    pub list: Vec<Finding>,
+    /// Every confirmed failure, variants too.
+    seen: Vec<Failure>,
+    repeated_deaths: u64,
+}
+
+impl Findings {
+    /// Whether examining this suspect would only repeat earlier work.
+    pub fn repeats(&mut self, suspect: &Failure) -> bool {
+        if !suspect.is_fatal() || !self.seen.iter().any(|seen| suspect.contains(seen)) {
+            return false;
+        }
+        // Another bug may hide among the repeats, so a dwindling share is examined anyway.
+        self.repeated_deaths += 1;
+        self.repeated_deaths < 4 || !self.repeated_deaths.is_power_of_two()
+    }
+
+    /// The shrunk programs that fail where this suspect does.
+    pub fn programs_like(&self, suspect: &Failure) -> Vec<Bytes> {
+        let alike = self.seen.iter().filter(|seen| seen.same_site(suspect));
+        alike.map(|seen| seen.program.clone()).collect()
+    }
+
+    /// Saves a failure unless it has been saved already, and gives it back if it is a new finding.
+    pub fn record(
+        &mut self,
+        target: &Target,
+        failure: Failure,
+        standing: Standing,
+        found_after: Duration,
+    ) -> anyhow::Result<Option<&Finding>> {
+        if standing == Standing::Confirmed {
+            if self.seen.iter().any(|seen| seen.same_site(&failure) && seen.kinds == failure.kinds)
+            {
+                return Ok(None);
+            }
+            self.seen.push(failure.clone());
+            if let Some(first) = self.list.iter_mut().find(|first| {
+                first.standing == Standing::Confirmed && failure.is_variant_of(&first.failure)
+            }) {
+                let folder = target.findings.join("variants");
+                first.variants.push(target.save_in(&folder, &failure, standing)?);
+                return Ok(None);
+            }
+        } else if self.list.iter().any(|f| f.standing == standing && f.failure.same_site(&failure))
+        {
+            // Programs that were never shrunk can be told apart by their site alone.
+            return Ok(None);
+        }
+        let file = target.save(&failure, standing)?;
+        self.list.push(Finding { failure, standing, file, found_after, variants: Vec::new() });
+        Ok(self.list.last())
+    }
+}
+
+impl Target {
+    /// Saves a failure as text. It replaces an earlier save of the same finding, and no other.
+    pub fn save(&self, failure: &Failure, standing: Standing) -> anyhow::Result<PathBuf> {
+        self.save_in(&self.findings, failure, standing)
+    }
+
+    fn save_in(&self, folder: &Path, failure: &Failure, how: Standing) -> anyhow::Result<PathBuf> {
+        let Failure { invariant, detail, site, kinds, text, trace, .. } = failure;
+        let label = match how {
+            Standing::Confirmed => "",
+            Standing::Flaky => "flaky-",
+            Standing::Unconfirmed => "unconfirmed-",
+        };
+        let stem = format!("{label}{}", finding_name(invariant, site, kinds));
+        // A name has no line number, so this last line tells two checks in one file apart.
+        let identity = format!("// {invariant} at {site:?} after {}\n", kinds.join(" "));
+        let contents = finding_text(invariant, detail, trace, text) + &identity;
+        save_new(folder, &stem, &contents, |old| old.ends_with(&identity))
+            .with_context(|| format!("this finding is not saved:\n\n{contents}\nthe reason"))
+    }
+}
+
+/// Writes `<stem>.ron`, or `<stem>-2.ron` and so on where the name holds something else.
+pub fn save_new(
+    folder: &Path,
+    stem: &str,
+    contents: &str,
+    replaces: impl Fn(&str) -> bool,
+) -> anyhow::Result<PathBuf> {
+    let cannot = |path: &Path| format!("cannot write {}", path.display());
+    // Held until the file is there, against another campaign that picks the same name.
+    let _lock = fs::create_dir_all(folder)
+        .and_then(|()| File::open(folder))
+        .and_then(|folder| folder.lock().map(|()| folder))
+        .with_context(|| cannot(folder))?;
+    let path = (1..)
+        .map(|n| {
+            folder.join(if n == 1 { format!("{stem}.ron") } else { format!("{stem}-{n}.ron") })
+        })
+        .find(|path| !path.exists() || fs::read_to_string(path).is_ok_and(|old| replaces(&old)))
+        .expect("the names never run out");
+    write_atomic(&path, contents.as_bytes()).with_context(|| cannot(&path))?;
+    Ok(path)
+}

@@ -1,0 +1,256 @@
+//! One job: a thread that keeps one worker busy, and replaces it when it dies.
+
+use std::mem;
+use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::mpsc::Sender;
+use std::sync::{Mutex, MutexGuard};
+use std::time::{Duration, Instant};
+
+use bytes::Bytes;
+use eventfuzz::worker::protocol::{Kept, Progress};
+use libafl_bolts::rands::{Rand, StdRand};
+
+use crate::backlog::Backlog;
+use crate::broker::{Link, Seat};
+use crate::findings::Findings;
+use crate::process::HANG;
+use crate::queue::Queue;
+use crate::{
+    Campaign, Death, Examined, Failure, Finding, Halt, Standing, Stats, Target, Verdict, Worker,
+    interrupted,
+};
+
+/// Batches start short, so that a worker which soon dies has still reported what it found.
+const FIRST_BATCH: Duration = Duration::from_micros(500);
+const LONGEST_BATCH: Duration = Duration::from_millis(20);
+
+/// What the jobs of a campaign have in common.
+pub(crate) struct Shared<'a> {
+    pub target: &'a Target,
+    pub campaign: &'a Campaign,
+    pub started: Instant,
+    pub seeds: &'a [Bytes],
+    pub resumed: &'a [Bytes],
+    pub stopped: AtomicBool,
+    pub stats: Mutex<Stats>,
+    /// Held while a suspect is examined, so that two jobs do not both shrink one bug.
+    pub findings: Mutex<Findings>,
+    /// Shrunk programs for every worker to step over.
+    pub found: Mutex<Vec<Bytes>>,
+}
+
+/// From a job to the thread that writes files and talks to the user.
+pub(crate) enum Message {
+    Kept(Vec<Kept>),
+    Examining(String),
+    Found(Box<Finding>),
+    Warning(String),
+}
+
+pub(crate) struct Job<'a> {
+    shared: &'a Shared<'a>,
+    messages: Sender<Message>,
+    link: Option<Link>,
+    rand: StdRand,
+    queue: Queue,
+    seeds: Backlog,
+    backlog: Backlog,
+    limit: Duration,
+}
+
+/// Whether a worker can go on after a suspect.
+#[derive(PartialEq)]
+enum Health {
+    Sound,
+    /// It failed where a fresh process does not, so earlier runs have left something behind.
+    Tainted,
+}
+
+pub(crate) fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
+    mutex.lock().expect("another job panicked")
+}
+
+impl<'a> Job<'a> {
+    pub fn new(
+        shared: &'a Shared<'a>,
+        messages: Sender<Message>,
+        seat: Option<Seat>,
+        seed: u64,
+    ) -> anyhow::Result<Self> {
+        Ok(Self {
+            shared,
+            messages,
+            link: seat.map(Seat::take).transpose()?,
+            rand: StdRand::with_seed(seed),
+            queue: Queue::new(seed)?,
+            seeds: Backlog::new(shared.seeds.iter().cloned()),
+            backlog: Backlog::new(shared.resumed.iter().cloned()),
+            limit: shared.target.limits.step,
+        })
+    }
+
+    pub fn run(mut self, mut worker: Worker) -> Result<(), Halt> {
+        loop {
+            match self.drive(&mut worker) {
+                Err(Halt::Died(death)) => self.on_death(&death, &mut worker)?,
+                result => result?,
+            }
+            if self.is_over() {
+                return Ok(());
+            }
+            // A new seed, or the next worker would walk into the same death.
+            worker = self.shared.target.start(self.rand.next())?;
+            self.requeue()?;
+        }
+    }
+
+    /// The seeds are always run, however short the time.
+    fn is_over(&self) -> bool {
+        let Shared { campaign, started, stopped, .. } = self.shared;
+        let late = campaign.time.is_some_and(|time| started.elapsed() >= time);
+        interrupted() || stopped.load(Ordering::Relaxed) || (late && self.seeds.is_empty())
+    }
+
+    /// Runs batches until the campaign is over or the worker has to be replaced.
+    fn drive(&mut self, worker: &mut Worker) -> Result<(), Halt> {
+        worker.limit = self.limit;
+        let (mut batch, mut stepped_over) = (FIRST_BATCH, 0);
+        while !self.is_over() {
+            let found = lock(&self.shared.found)[stepped_over..].to_vec();
+            stepped_over += found.len();
+            found.into_iter().try_for_each(|program| worker.step_over(program))?;
+
+            self.receive()?;
+            let (progress, searched) = if !self.seeds.is_empty() {
+                (self.seeds.feed(worker)?, false)
+            } else if !self.backlog.is_empty() {
+                (self.backlog.feed(worker)?, false)
+            } else {
+                let parent = self.queue.next_parent().map_err(anyhow::Error::from)?;
+                batch = LONGEST_BATCH.min(batch * 2);
+                (worker.search(parent, batch)?, true)
+            };
+            if self.on_progress(progress, searched)? == Health::Tainted {
+                break;
+            }
+        }
+        Ok(())
+    }
+
+    fn receive(&mut self) -> anyhow::Result<()> {
+        let Some(link) = &mut self.link else { return Ok(()) };
+        let traffic = &mut lock(&self.shared.stats).traffic;
+        let warned = traffic.foreign > 0;
+        while let Some(program) = link.receive(traffic)? {
+            self.backlog.programs.push_back(program);
+        }
+        if traffic.foreign > 0 && !warned {
+            let warning = "another node has different events, so its programs are dropped";
+            self.tell(Message::Warning(warning.to_owned()));
+        }
+        Ok(())
+    }
+
+    /// Queues the corpus for a new worker, ahead of what the old one had yet to see.
+    fn requeue(&mut self) -> anyhow::Result<()> {
+        let old = mem::replace(&mut self.queue, Queue::new(self.rand.next())?);
+        old.programs()?.into_iter().rev().for_each(|old| self.backlog.programs.push_front(old));
+        Ok(())
+    }
+
+    fn on_progress(&mut self, progress: Progress, searched: bool) -> anyhow::Result<Health> {
+        let now = self.shared.started.elapsed();
+        progress.kept.iter().try_for_each(|kept| self.queue.add(&kept.program))?;
+        let mut stats = lock(&self.shared.stats);
+        stats.add(&progress, self.queue.len(), now);
+        if let Some(link) = self.link.as_mut().filter(|_| searched) {
+            progress.kept.iter().try_for_each(|k| link.send(&k.program, &mut stats.traffic))?;
+        }
+        drop(stats);
+        if !progress.kept.is_empty() {
+            self.tell(Message::Kept(progress.kept));
+        }
+
+        let mut health = Health::Sound;
+        for hit in progress.hits {
+            if let Verdict::Failed(suspect) = hit.into()
+                && self.examine(suspect, now, || false)? == Health::Tainted
+            {
+                health = Health::Tainted;
+            }
+        }
+        Ok(health)
+    }
+
+    fn on_death(&mut self, death: &Death, worker: &mut Worker) -> Result<(), Halt> {
+        let Shared { target, started, stats, .. } = self.shared;
+        lock(stats).executions += 1;
+        let suspect = match target.judge(death)? {
+            Verdict::Failed(suspect) => suspect,
+            Verdict::Known { name, .. } => {
+                self.count_known(name);
+                return Ok(());
+            }
+            Verdict::Passed { .. } => unreachable!("a death is no pass"),
+        };
+        let mut slow = false;
+        self.examine(suspect, death.at.duration_since(*started), || {
+            slow = death.invariant == HANG && worker.recovers(target.limits.patient());
+            slow
+        })?;
+        if slow {
+            self.limit = target.limits.patient();
+            let (usual, limit) = (target.limits.step, self.limit);
+            self.tell(Message::Warning(format!(
+                "a step took over {usual:?} but did end, so steps may now take {limit:?}"
+            )));
+        }
+        Ok(())
+    }
+
+    /// Records what a suspect turns out to be. One that does not replay may have an `excuse`.
+    fn examine(
+        &self,
+        suspect: Failure,
+        found_after: Duration,
+        excuse: impl FnOnce() -> bool,
+    ) -> anyhow::Result<Health> {
+        let Shared { target, campaign, stopped, stats, .. } = self.shared;
+        let mut findings = lock(&self.shared.findings);
+        if stopped.load(Ordering::Relaxed) || findings.repeats(&suspect) {
+            return Ok(Health::Sound);
+        }
+        if !findings.list.iter().any(|finding| finding.failure.same_site(&suspect)) {
+            self.tell(Message::Examining(suspect.invariant.clone()));
+        }
+        let found = findings.programs_like(&suspect);
+        let (failure, standing) = match target.examine(suspect, &found)? {
+            Examined::Found(_, Standing::Flaky) if excuse() => return Ok(Health::Tainted),
+            Examined::Found(failure, standing) => (failure, standing),
+            Examined::Known(name) => {
+                self.count_known(name);
+                return Ok(Health::Sound);
+            }
+        };
+        if standing == Standing::Confirmed && !failure.is_fatal() {
+            let mut found = lock(&self.shared.found);
+            if !found.contains(&failure.program) {
+                found.push(failure.program.clone());
+            }
+        }
+        if let Some(finding) = findings.record(target, failure, standing, found_after)? {
+            self.tell(Message::Found(Box::new(finding.clone())));
+            lock(stats).findings += 1;
+            stopped.fetch_or(!campaign.keep_going, Ordering::Relaxed);
+        }
+        Ok(if standing == Standing::Flaky { Health::Tainted } else { Health::Sound })
+    }
+
+    fn count_known(&self, name: String) {
+        *lock(&self.shared.stats).known.entry(name).or_default() += 1;
+    }
+
+    fn tell(&self, message: Message) {
+        self.messages.send(message).expect("the campaign listens until its jobs end");
+    }
+}

@@ -1,0 +1,45 @@
+//! The engine behind `cargo eventfuzz`: it drives worker processes, keeps their corpus in LibAFL,
+//! and turns what they hit into confirmed, shrunk findings.
+//!
+//! A [`Target`] is a built worker. It can replay and examine one program, or run a [`Campaign`].
+
+mod backlog;
+mod broker;
+mod campaign;
+mod failure;
+mod findings;
+mod job;
+mod minimize;
+mod pages;
+mod process;
+mod queue;
+mod stats;
+mod store;
+mod target;
+mod triage;
+mod worker;
+
+use std::sync::atomic::{AtomicBool, Ordering};
+
+pub use broker::Network;
+pub use campaign::{Campaign, Notice, Stop, Summary};
+pub use failure::{Failure, Verdict};
+pub use findings::{Finding, save_new};
+pub use minimize::Minimized;
+pub use process::{Death, Halt};
+pub use stats::{Stats, Traffic};
+pub use target::{Limits, Target};
+pub use triage::{Examined, Standing};
+pub use worker::Worker;
+
+static INTERRUPTED: AtomicBool = AtomicBool::new(false);
+
+/// Asks everything in progress to save what it has and return.
+pub fn interrupt() {
+    INTERRUPTED.store(true, Ordering::Relaxed);
+}
+
+/// Whether [`interrupt`] has been called.
+pub fn interrupted() -> bool {
+    INTERRUPTED.load(Ordering::Relaxed)
+}

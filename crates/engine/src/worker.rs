@@ -1,0 +1,140 @@
+//! The worker's protocol as typed calls.
+
+use std::ops::ControlFlow;
+use std::path::PathBuf;
+use std::time::Duration;
+
+use anyhow::anyhow;
+use bytes::Bytes;
+use eventfuzz::worker::protocol::{Hello, Outcome, Progress, Reply, Request, VERSION};
+
+use crate::process::Process;
+use crate::{Death, Halt, Target};
+
+/// A running worker.
+pub struct Worker {
+    process: Process,
+    /// What it says of its model.
+    pub hello: Hello,
+    /// How long one step may take.
+    pub(crate) limit: Duration,
+}
+
+/// Sends a request and takes its reply apart.
+macro_rules! ask {
+    ($worker:ident, $request:expr, $($reply:pat => $value:expr),+) => {
+        match $worker.exchange(&$request)? {
+            $($reply => Ok($value),)+
+            Reply::Failed(message) => Err(anyhow!(message).into()),
+            _ => Err(anyhow!("the worker answered out of turn").into()),
+        }
+    };
+}
+
+impl Worker {
+    pub(crate) fn spawn(target: &Target) -> Result<Self, Halt> {
+        let mut process = Process::spawn(target)?;
+        let version: u32 = process.receive(None).map_err(not_in_a_run)?;
+        if version != VERSION {
+            return Err(anyhow!(
+                "target `{}` speaks protocol {version} and this tool speaks {VERSION}; \
+                 install the cargo-eventfuzz that matches its eventfuzz",
+                target.name
+            )
+            .into());
+        }
+        let hello = process.receive(None).map_err(not_in_a_run)?;
+        Ok(Self { process, hello, limit: target.limits.patient() })
+    }
+
+    /// Reads files of text or bytes: for each, its program or why it has none.
+    pub fn read(&mut self, files: &[PathBuf]) -> Result<Vec<Result<Bytes, String>>, Halt> {
+        ask!(self, Request::Read(files.to_vec()), Reply::Read(programs) => programs)
+    }
+
+    /// Each seed's name and program.
+    pub fn seeds(&mut self) -> Result<Vec<(String, Bytes)>, Halt> {
+        ask!(self, Request::Seeds, Reply::Seeds(seeds) => seeds)
+    }
+
+    /// A program's text and kinds, without running it. `defect` is an invariant and a reason.
+    pub fn print(
+        &mut self,
+        program: Bytes,
+        defect: Option<(String, String)>,
+    ) -> Result<Outcome, Halt> {
+        ask!(self, Request::Print { program, defect }, Reply::Outcome(outcome) => outcome)
+    }
+
+    /// Brings the committed corpus in line with the seeds, and lists the files that were not.
+    pub fn write_corpus(&mut self, check: bool) -> Result<Vec<PathBuf>, Halt> {
+        ask!(self, Request::WriteCorpus { check }, Reply::Stale(files) => files)
+    }
+
+    pub(crate) fn start(&mut self, seed: u64, strict: bool) -> Result<(), Halt> {
+        ask!(self, Request::Start { seed, strict }, Reply::Done => ())
+    }
+
+    pub(crate) fn add(&mut self, programs: Vec<Bytes>) -> Result<Progress, Halt> {
+        ask!(self, Request::Add(programs), Reply::Progress(progress) => progress)
+    }
+
+    pub(crate) fn search(
+        &mut self,
+        parent: Option<Bytes>,
+        time: Duration,
+    ) -> Result<Progress, Halt> {
+        ask!(self, Request::Search { parent, time }, Reply::Progress(progress) => progress)
+    }
+
+    pub(crate) fn replay(&mut self, program: Bytes) -> Result<Outcome, Halt> {
+        ask!(self, Request::Replay(program), Reply::Outcome(outcome) => outcome)
+    }
+
+    pub(crate) fn shrink(&mut self, program: Bytes) -> Result<Outcome, Halt> {
+        ask!(self, Request::Shrink(program), Reply::Outcome(outcome) => outcome)
+    }
+
+    /// Sends `ShrinkFatal` or `Verdict`, and gives the next candidate or the smallest program.
+    pub(crate) fn candidate(
+        &mut self,
+        request: Request,
+    ) -> Result<ControlFlow<Bytes, Bytes>, Halt> {
+        ask!(self, request,
+            Reply::Candidate(program) => ControlFlow::Continue(program),
+            Reply::Smallest(outcome) => ControlFlow::Break(outcome.program))
+    }
+
+    pub(crate) fn explain(&mut self, death: &Death) -> Result<Option<String>, Halt> {
+        let (program, invariant) = (death.program.clone(), death.invariant.to_owned());
+        ask!(self, Request::Explain { program, invariant }, Reply::Known(name) => name)
+    }
+
+    pub(crate) fn step_over(&mut self, program: Bytes) -> Result<(), Halt> {
+        ask!(self, Request::StepOver(program), Reply::Done => ())
+    }
+
+    /// Whether a worker that was taken for hung answers after all.
+    pub(crate) fn recovers(&mut self, limit: Duration) -> bool {
+        self.process.wait(limit).is_ok() && self.process.receive::<Reply>(None).is_ok()
+    }
+
+    fn exchange(&mut self, request: &Request) -> Result<Reply, Halt> {
+        let (limit, runs_programs) = match request {
+            Request::Add(_) | Request::Search { .. } | Request::Replay(_) | Request::Shrink(_) => {
+                (Some(self.limit), true)
+            }
+            // These run the user's code too, but a death in them is no finding.
+            Request::Start { .. } | Request::StepOver(_) => (Some(self.limit * 10), false),
+            Request::Seeds | Request::WriteCorpus { .. } => (Some(Duration::MAX), false),
+            _ => (None, false),
+        };
+        let reply = self.process.send(request).and_then(|()| self.process.receive(limit));
+        if runs_programs { reply } else { reply.map_err(not_in_a_run) }
+    }
+}
+
+fn not_in_a_run(halt: Halt) -> Halt {
+    let Halt::Died(Death { cause, last_words, .. }) = halt else { return halt };
+    anyhow!("the worker died of {cause} while loading seeds or known defects\n{last_words}").into()
+}
