@@ -107,3 +107,21 @@ pub mod internal {
     pub use crate::run::{Entry, Journal, with_context};
     pub use crate::text::escape;
 }
+
+/// Compiles and runs the examples in the manual.
+#[cfg(doctest)]
+mod manual {
+    macro_rules! pages {
+        ($($name:ident $path:literal)*) => {$(
+            #[doc = include_str!($path)]
+            mod $name {}
+        )*};
+    }
+
+    pages! {
+        formats "../docs/formats.md"
+        hosts "../docs/hosts.md"
+        models "../docs/models.md"
+        tutorial "../docs/tutorial.md"
+    }
+}

@@ -79,7 +79,7 @@ struct Limits {
 type Rich = Program<Ev, Limits>;
 
 fn noise(rng: &mut Rng) -> Vec<u8> {
-    (0..rng.usize(..1500)).map(|_| rng.u8(..)).collect()
+    (0..rng.usize(..400)).map(|_| rng.u8(..)).collect()
 }
 
 fn error(text: &str) -> String {
@@ -210,9 +210,14 @@ fn bytes_that_refer_to_themselves_are_clamped() {
     // Each tree's children are the same 200 trees.
     let tree = [0, 0, 0, 0, 200, 0, 0];
     let bytes = [&[1, 0, 0, 0, 0, 0, 0, 0, 0, 0][..], &tree.repeat(201)].concat();
-    let program = Program::<Tree>::decode(&bytes);
-    assert!((MAX_BYTES / 2..=MAX_BYTES + 2).contains(&program.encode().len()));
-    assert_eq!(program.events().count(), 1);
+    assert_eq!(Program::<Tree>::decode(&bytes).encode().len(), bytes.len());
+
+    // Each of 100 strings is the same 65,536 bytes.
+    let handles = [0, 0, 0, 0, 0, 1].repeat(100);
+    let program = Program::<String>::decode(
+        &[&[100, 0, 0, 0, 0, 0, 0, 0, 0, 0], &*handles, &[b'a'; 1 << 16]].concat(),
+    );
+    assert_eq!((program.len(), program.encode().len()), (100, MAX_BYTES + 2));
 }
 
 #[test]

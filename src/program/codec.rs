@@ -1,9 +1,10 @@
 //! The byte form, and copies of values. Any bytes become a valid tape here.
 
+use super::Site;
 use super::tape::{Handle, Place, Tape};
 use crate::limits::{MAX_BYTES, MAX_NESTING};
 use crate::vocabulary::Vocabulary;
-use crate::vocabulary::shape::{Fields, Shape, ShapeId};
+use crate::vocabulary::shape::{Fields, Shape};
 
 const COUNT_WIDTH: usize = size_of::<u16>();
 
@@ -41,12 +42,11 @@ impl Tape {
     }
 
     fn adopt_all(&mut self, pool: &[u8]) {
-        let vocabulary = self.vocabulary;
-        self.adopt(vocabulary.config, Place::CONFIG, Some(pool), 0);
+        self.adopt(self.config_site(), Some(pool));
         for event in 0..self.len() {
-            let at = self.place(event);
-            let used = self.adopt(vocabulary.event, at, Some(pool), 0);
-            self.get_mut(at + used, vocabulary.record_width - used).fill(0);
+            let site = self.event_site(event);
+            let used = self.adopt(site, Some(pool));
+            self.get_mut(site.at + used, self.vocabulary.record_width - used).fill(0);
         }
     }
 
@@ -54,29 +54,33 @@ impl Tape {
     pub(crate) fn insert_from(&mut self, to: usize, source: &Tape, event: usize) -> bool {
         let Some(at) = self.insert(to) else { return false };
         self.get_mut(at, self.vocabulary.record_width).copy_from_slice(source.record(event));
-        self.adopt(self.vocabulary.event, at, Some(&source.pool), 0);
+        self.adopt(self.event_site(to), Some(&source.pool));
         true
     }
 
     /// Copies one of its own events to before `to`, which lies after it.
     pub(crate) fn repeat(&mut self, event: usize, to: usize) -> bool {
-        let Some(at) = self.insert(to) else { return false };
+        if self.insert(to).is_none() {
+            return false;
+        }
         let (record, target) = (self.offset(event)..self.offset(event + 1), self.offset(to));
         self.fixed.copy_within(record, target);
-        self.adopt(self.vocabulary.event, at, None, 0);
+        self.adopt(self.event_site(to), None);
         true
     }
 
-    /// Makes the raw bytes at `at` a valid value with data of its own, copied from `source` or
-    /// else from this tape's pool. Returns its width.
-    pub(crate) fn adopt(
-        &mut self,
-        shape: ShapeId,
-        at: Place,
-        source: Option<&[u8]>,
-        depth: usize,
-    ) -> usize {
-        match &self.vocabulary.shapes[shape] {
+    /// Makes the raw bytes at `site` a valid value with data of its own, copied from `pool` or
+    /// else from this tape's. Returns its width.
+    pub(crate) fn adopt(&mut self, site: Site, pool: Option<&[u8]>) -> usize {
+        let available = pool.map_or(self.pool.len(), <[u8]>::len);
+        let source =
+            Source { pool, available, until: self.pool.len() + available.min(self.room()) };
+        self.adopt_from(site, &source)
+    }
+
+    fn adopt_from(&mut self, site: Site, source: &Source) -> usize {
+        let Site { at, depth, .. } = site;
+        match self.shape(site) {
             Shape::Number(number) => {
                 self.set_number(at, number.width, number.wrap(self.number(at, number.width)));
                 number.width
@@ -88,19 +92,18 @@ impl Tape {
             }
             Shape::List(list) => {
                 let max_len = if depth < MAX_NESTING { list.max_len } else { 0 };
-                let Handle { start, len } = self.copy_data(at, source, list.stride, max_len);
-                for item in (0..len).map(|i| Place::pooled(start + i * list.stride)) {
-                    let used = self.adopt(list.item, item, source, depth + 1);
-                    self.get_mut(item + used, list.stride - used).fill(0);
+                for index in 0..self.copy_data(at, source, list.stride, max_len) {
+                    let item = site.item(self, list, index);
+                    let used = self.adopt_from(item, source);
+                    self.get_mut(item.at + used, list.stride - used).fill(0);
                 }
                 super::HANDLE_WIDTH
             }
-            Shape::Struct(fields) => self.adopt_fields(fields, at, source, depth),
+            Shape::Struct(fields) => self.adopt_fields(fields, site, 0, source),
             Shape::Enum(choice) => {
                 let tag = wrap(self.tag(at), choice.variants.len() - 1);
                 self.set_tag(at, tag);
-                let used =
-                    1 + self.adopt_fields(&choice.variants[tag].fields, at + 1, source, depth);
+                let used = 1 + self.adopt_fields(&choice.variants[tag].fields, site, 1, source);
                 self.get_mut(at + used, choice.width - used).fill(0);
                 choice.width
             }
@@ -110,27 +113,40 @@ impl Tape {
     fn adopt_fields(
         &mut self,
         fields: &Fields,
-        at: Place,
-        source: Option<&[u8]>,
-        depth: usize,
+        site: Site,
+        start: usize,
+        source: &Source,
     ) -> usize {
         for (offset, field) in &fields.all {
-            self.adopt(field.shape, at + *offset, source, depth);
+            self.adopt_from(site.field(field.shape, start + offset), source);
         }
         fields.width()
     }
 
-    fn copy_data(&mut self, at: Place, source: Option<&[u8]>, stride: usize, max: usize) -> Handle {
-        let available = source.map_or(self.pool.len(), <[u8]>::len);
+    /// Returns how many items it copied.
+    fn copy_data(&mut self, at: Place, source: &Source, stride: usize, max: usize) -> usize {
         let wanted = self.handle(at);
-        let from = wrap(wanted.start, available);
-        let len = wrap(wanted.len, max.min((available - from) / stride)).min(self.room() / stride);
-        let handle = Handle { start: self.pool.len(), len };
-        match source {
-            Some(source) => self.pool.extend_from_slice(&source[from..from + len * stride]),
-            None => self.pool.extend_from_within(from..from + len * stride),
+        let from = wrap(wanted.start, source.available);
+        let len = wrap(wanted.len, max.min((source.available - from) / stride));
+        let handle = Handle {
+            start: self.pool.len(),
+            len: len.min((source.until - self.pool.len()) / stride),
+        };
+        let bytes = from..from + handle.len * stride;
+        match source.pool {
+            Some(pool) => self.pool.extend_from_slice(&pool[bytes]),
+            None => self.pool.extend_from_within(bytes),
         }
         self.set_handle(at, handle);
-        handle
+        handle.len
     }
+}
+
+/// Where one value's data is copied from.
+struct Source<'a> {
+    pool: Option<&'a [u8]>,
+    available: usize,
+    /// How long the new pool may get. One value takes no more than the whole source, so handles
+    /// that overlap or form a cycle cannot multiply it.
+    until: usize,
 }

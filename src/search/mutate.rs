@@ -162,7 +162,7 @@ impl Generator {
         );
         let item = site.item(tape, list, index);
         if index < len && self.rng.bool() {
-            tape.adopt(item.shape, item.at, None, item.depth);
+            tape.adopt(item, None);
         } else {
             self.value(tape, item);
         }

@@ -43,6 +43,7 @@ pub struct Pick(pub i8);
 /// Implements `Event` for a type that is stored as another one.
 macro_rules! stored_as {
     ([$($generics:tt)*] $ty:ty, $stored:ty, $wrap:expr, |$this:ident| $unwrap:expr) => {
+        #[diagnostic::do_not_recommend]
         impl<$($generics)*> Event for $ty {
             const WIDTH: usize = <$stored>::WIDTH;
 
@@ -69,6 +70,7 @@ stored_as!([T: Event] Box<T>, T, Box::new, |boxed| boxed);
 /// Implements `Event` for a type whose every value an [`Operand`] covers.
 macro_rules! operand {
     ($ty:ty, $width:expr, $operand:expr) => {
+        #[diagnostic::do_not_recommend]
         impl Event for $ty {
             const WIDTH: usize = $width;
 
@@ -114,6 +116,7 @@ integers!(i8 as i8, i16 as i16, i32 as i32, i64 as i64, i128 as i128, isize as i
 
 macro_rules! blob {
     ($ty:ty, $content:expr, $from_bytes:expr) => {
+        #[diagnostic::do_not_recommend]
         impl Event for $ty {
             const WIDTH: usize = HANDLE_WIDTH;
 
@@ -137,6 +140,7 @@ macro_rules! blob {
 blob!(Bytes, Content::Bytes, Bytes::copy_from_slice);
 blob!(String, Content::Text, |bytes| String::from_utf8_lossy(bytes).into_owned());
 
+#[diagnostic::do_not_recommend]
 impl<T: Event> Event for Vec<T> {
     const WIDTH: usize = HANDLE_WIDTH;
 
@@ -164,6 +168,7 @@ impl<T: Event> Event for Vec<T> {
     }
 }
 
+#[diagnostic::do_not_recommend]
 impl<T: Event> Event for Option<T> {
     const WIDTH: usize = 1 + T::WIDTH;
 
@@ -186,6 +191,7 @@ impl<T: Event> Event for Option<T> {
     }
 }
 
+#[diagnostic::do_not_recommend]
 impl<T: Event, const N: usize> Event for [T; N] {
     const WIDTH: usize = N * T::WIDTH;
 
@@ -207,6 +213,7 @@ impl<T: Event, const N: usize> Event for [T; N] {
 macro_rules! tuple {
     ($($ty:ident $index:tt),*) => {
         #[allow(unused, clippy::unused_unit, reason = "`()` has no field, and none follows the last")]
+        #[diagnostic::do_not_recommend]
         impl<$($ty: Event),*> Event for ($($ty,)*) {
             const WIDTH: usize = 0 $(+ $ty::WIDTH)*;
 

@@ -191,8 +191,11 @@ impl<T: for<'a> Arbitrary<'a> + Debug> Operand for Entropy<T> {
 )]
 pub trait Sequence {}
 
+#[diagnostic::do_not_recommend]
 impl Sequence for bytes::Bytes {}
+#[diagnostic::do_not_recommend]
 impl Sequence for String {}
+#[diagnostic::do_not_recommend]
 impl<T: Event> Sequence for Vec<T> {}
 
 /// A type that holds bytes.
@@ -202,8 +205,11 @@ impl<T: Event> Sequence for Vec<T> {}
 )]
 pub trait ByteString {}
 
+#[diagnostic::do_not_recommend]
 impl ByteString for bytes::Bytes {}
+#[diagnostic::do_not_recommend]
 impl ByteString for String {}
+#[diagnostic::do_not_recommend]
 impl ByteString for Vec<u8> {}
 
 impl Shapes {

@@ -36,6 +36,7 @@ pub fn event(item: &DeriveInput, body: &Body) -> TokenStream {
             use ::eventfuzz::derive_support as ef;
 
             #[automatically_derived]
+            #[diagnostic::do_not_recommend]
             impl #parameters ::eventfuzz::Event for #name #arguments #bounds {
                 const WIDTH: usize = #width;
 
