@@ -52,6 +52,7 @@ mod defects;
 mod error;
 mod hosts;
 mod invariant;
+pub mod kit;
 pub mod limits;
 mod model;
 mod program;

@@ -1,0 +1,114 @@
+//! Timers that fire on time, late or stale, for a subject that is told the time.
+
+use std::time::{Duration, Instant};
+
+use crate::{Context, Event, Invariant};
+
+/// What happens to the virtual time of [`Context::now`], and to the subject's timer.
+#[derive(Clone, Copy, Debug, PartialEq, Event)]
+pub enum ClockEvent {
+    /// Time jumps to the deadline, and the timer fires.
+    #[event(weight = 4)]
+    Fire,
+    /// Time passes and nothing fires, so the next event may overtake a timer that is due.
+    #[event(weight = 2)]
+    Advance {
+        /// For how long.
+        #[event(range = 1..=65535)]
+        millis: u16,
+    },
+    /// The timer fires after its deadline.
+    FireLate {
+        /// By how much.
+        #[event(range = 1..=65535)]
+        millis: u16,
+    },
+    /// A timer fires that has since been moved or cancelled. Time stands still.
+    FireStale,
+}
+
+/// What holds for anything with timers.
+#[derive(Clone, Copy, Debug, PartialEq, Invariant)]
+pub enum ClockRule {
+    /// Once output is drained, the next deadline lies in the future.
+    DeadlineAhead,
+    /// A wait on a silent peer ends.
+    WaitEnds,
+}
+
+/// Where a subject stands in its wait for a silent peer.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Wait {
+    /// It has given up, or has nothing to wait for.
+    Over,
+    /// It still waits, with this deadline if it has a timer.
+    Until(Option<Instant>),
+}
+
+/// Applies [`ClockEvent`]s and checks [`ClockRule`]s. The time itself is kept by the [`Context`].
+#[derive(Clone, Copy, Debug)]
+pub struct Clock;
+
+impl Clock {
+    /// A wait that outlasts this many timers counts as endless.
+    pub const MAX_TIMERS: usize = 1000;
+
+    /// Moves the time, given the subject's next `deadline`. Returns whether its timer now fires.
+    ///
+    /// An event that needs a deadline is skipped if there is none.
+    pub fn apply<I: Invariant>(
+        event: &ClockEvent,
+        deadline: Option<Instant>,
+        cx: &mut Context<I>,
+    ) -> bool {
+        let span = |millis: u16| Duration::from_millis(millis.into());
+        let remaining = deadline.map(|deadline| deadline.saturating_duration_since(cx.now()));
+        let (by, fires) = match (*event, remaining) {
+            (ClockEvent::Advance { millis }, _) => (span(millis), false),
+            (ClockEvent::FireStale, _) => (Duration::ZERO, true),
+            (ClockEvent::Fire, Some(remaining)) => (remaining, true),
+            (ClockEvent::FireLate { millis }, Some(remaining)) => (remaining + span(millis), true),
+            (_, None) => {
+                cx.skip();
+                return false;
+            }
+        };
+        cx.advance(by);
+        let elapsed = cx.elapsed();
+        cx.note(|| format!("the time is {elapsed:?}"));
+        fires
+    }
+
+    /// Checks [`ClockRule::DeadlineAhead`]. Call it once the subject has been given the current
+    /// time and has nothing more to send: a caller that slept until `deadline` would spin.
+    #[track_caller]
+    pub fn check_deadline<I: Invariant + From<ClockRule>>(
+        deadline: Option<Instant>,
+        cx: &mut Context<I>,
+    ) -> bool {
+        let overdue = deadline.and_then(|deadline| cx.now().checked_duration_since(deadline));
+        cx.check(ClockRule::DeadlineAhead, overdue.is_none(), || {
+            format!("idle, yet asks to be woken {:?} ago", overdue.unwrap_or_default())
+        })
+    }
+
+    /// Checks [`ClockRule::WaitEnds`], by jumping from deadline to deadline.
+    ///
+    /// `wake` gives the subject the current time, discards its output, and says where it stands.
+    #[track_caller]
+    pub fn check_wait_ends<I: Invariant + From<ClockRule>>(
+        cx: &mut Context<I>,
+        mut wake: impl FnMut(&mut Context<I>) -> Wait,
+    ) -> bool {
+        let mut wait = wake(cx);
+        for _ in 0..Self::MAX_TIMERS {
+            let Wait::Until(Some(deadline)) = wait else { break };
+            cx.advance(deadline.saturating_duration_since(cx.now()));
+            wait = wake(cx);
+        }
+        cx.check(ClockRule::WaitEnds, wait == Wait::Over, || match wait {
+            Wait::Until(None) => "waits on a silent peer with no timer set".to_owned(),
+            _ => format!("still waits on a silent peer after {} timers", Self::MAX_TIMERS),
+        })
+    }
+}
