@@ -11,7 +11,7 @@ use crate::defects::{Auditor, Defects, Verdict};
 use crate::program::Tape;
 use crate::project::{Finding, quote};
 use crate::run::Runner;
-use crate::search::{Class, Generator, for_each_feature};
+use crate::search::{Generator, for_each_feature};
 use crate::{Error, Violation, text};
 
 /// The body of a target's `main`.
@@ -86,6 +86,8 @@ struct Host {
     unplayed: Vec<Tape>,
     /// The mutator's last program and its bytes, which the next run need not decode.
     latest: (Tape, Vec<u8>),
+    /// Whether the runner's last run was of `latest`, and passed.
+    latest_passed: bool,
     /// Where `cargo fuzz fmt` wants an input described.
     describe_to: Option<PathBuf>,
 }
@@ -125,16 +127,14 @@ pub fn test(input: &[u8], counters: &Counters) -> i32 {
             (*tape, *bytes) = (Tape::decode(tape.vocabulary, input), input.to_vec());
         }
         host.runner.run(tape);
+        host.latest_passed = false;
         match host.auditor.judge(&mut host.runner, tape) {
-            Verdict::Passed => {}
+            Verdict::Passed => host.latest_passed = true,
             Verdict::Known(_) => return REJECT,
             Verdict::Broke(violations) => host.fail(&violations[0]),
         }
         for_each_feature(&host.runner.recorder.signals, |feature| {
-            let counter = &counters[feature.hash as usize % counters.len()];
-            let count = counter.load(Ordering::Relaxed);
-            let is_counted = feature.class == Class::Transition || count == 0;
-            counter.store(count.saturating_add(is_counted.into()), Ordering::Relaxed);
+            counters[feature.hash as usize % counters.len()].store(1, Ordering::Relaxed);
         });
         KEEP
     })
@@ -151,8 +151,9 @@ pub fn mutate(
     with_host(|host| {
         host.generator.rng.seed(seed.into());
         let (latest, bytes) = &host.latest;
-        let mut tape = if data[..size] == **bytes {
-            latest.clone()
+        // libFuzzer mutates one input several times over, so what did nothing in it is often known.
+        let mut tape = if host.latest_passed && data[..size] == **bytes {
+            latest.only(&host.runner.effective_events())
         } else {
             Tape::decode(latest.vocabulary, &data[..size])
         };
@@ -234,6 +235,7 @@ impl Host {
                 generator,
                 unplayed,
                 latest,
+                latest_passed: false,
                 describe_to,
             },
             arguments,
@@ -248,7 +250,7 @@ impl Host {
             let len = bytes.len().min(out.len());
             if len == bytes.len() || tape.len() == 0 {
                 out[..len].copy_from_slice(&bytes[..len]);
-                self.latest = (tape, bytes);
+                (self.latest, self.latest_passed) = ((tape, bytes), false);
                 return len;
             }
             tape.truncate(tape.len() * 3 / 4);

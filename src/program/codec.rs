@@ -41,6 +41,15 @@ impl Tape {
         tape
     }
 
+    /// The same program with only these events.
+    pub(crate) fn only(&self, events: &[usize]) -> Self {
+        let mut tape =
+            Self { fixed: self.fixed[..self.offset(0)].to_vec(), pool: Vec::new(), ..*self };
+        events.iter().for_each(|&event| tape.fixed.extend_from_slice(self.record(event)));
+        tape.adopt_all(&self.pool);
+        tape
+    }
+
     fn adopt_all(&mut self, pool: &[u8]) {
         self.adopt(self.config_site(), Some(pool));
         for event in 0..self.len() {

@@ -59,6 +59,19 @@ impl Runner {
         std::mem::replace(&mut self.recorder.tally, Tally { kinds, checks, ..Tally::default() })
     }
 
+    /// The events of the last observed run that were applied and not skipped.
+    pub fn effective_events(&self) -> Vec<usize> {
+        let mut effective = Vec::new();
+        for signal in &self.recorder.signals {
+            match signal.reading {
+                Reading::Event(_) => effective.push(signal.step as usize - 1),
+                Reading::Skipped => drop(effective.pop()),
+                _ => {}
+            }
+        }
+        effective
+    }
+
     /// Takes a snapshot of a live run, if the model makes them.
     pub fn save(&mut self) -> bool {
         self.saved.0 = self.recorder.progress;

@@ -24,12 +24,20 @@ pub(super) struct Corpus {
 }
 
 impl Corpus {
-    pub fn add(&mut self, tape: Tape, novelty: Novelty) -> usize {
+    /// An entry that only repeats known edges waits as if it had had this much work.
+    const REPETITION_HANDICAP: u64 = 2000;
+    /// It also pays this many times over for its work.
+    const REPETITION_RATE: u64 = 16;
+
+    pub fn add(&mut self, tape: Tape, novelty: Novelty) {
         let id = self.entries.len();
+        if novelty.is_empty() {
+            self.queue.push((Reverse(Self::REPETITION_HANDICAP), id));
+        } else {
+            self.queue.push((Reverse(0), id));
+            self.unstudied.push(id);
+        }
         self.entries.push(Entry { tape: Rc::new(tape), novelty });
-        self.queue.push((Reverse(0), id));
-        self.unstudied.push(id);
-        id
     }
 
     pub fn any(&self, rng: &mut Rng) -> usize {
@@ -41,9 +49,9 @@ impl Corpus {
         self.queue.pop().map(|(Reverse(charged), id)| (id, charged))
     }
 
-    /// An entry that only repeated something known pays more, and one that led somewhere pays less.
+    /// An entry that led somewhere gets half of its charges back.
     pub fn charge(&mut self, (id, charged): (usize, u64), work: u64, was_fruitful: bool) {
-        let rate = if self.entries[id].novelty.is_first { 1 } else { 4 };
+        let rate = if self.entries[id].novelty.is_empty() { Self::REPETITION_RATE } else { 1 };
         let charged = (charged + rate * work) >> u32::from(was_fruitful);
         self.queue.push((Reverse(charged), id));
     }

@@ -7,16 +7,8 @@ use crate::run::{Reading, Signal};
 pub(crate) struct Feature {
     pub hash: u32,
     pub step: u32,
-    pub class: Class,
-}
-
-#[derive(Clone, Copy, PartialEq)]
-pub(crate) enum Class {
-    State,
-    /// A state, an event kind and the next state. Repeats count.
-    Transition,
-    /// The size of a quantity.
-    Level,
+    /// Whether it is a state, and not a transition or the level of a quantity.
+    pub is_state: bool,
 }
 
 fn mix(a: u64, b: u64) -> u64 {
@@ -33,7 +25,8 @@ pub(crate) fn for_each_feature(signals: &[Signal], mut each: impl FnMut(Feature)
     let mut states = [0; 32];
     let mut kind = 0;
     for &Signal { step, channel, reading } in signals {
-        let mut emit = |class, hash: u64| each(Feature { hash: (hash >> 32) as u32, step, class });
+        let mut emit =
+            |is_state, hash: u64| each(Feature { hash: (hash >> 32) as u32, step, is_state });
         let channel = mix(1, channel.into());
         match reading {
             Reading::Event(next) => kind = next as u64 + 1,
@@ -41,10 +34,10 @@ pub(crate) fn for_each_feature(signals: &[Signal], mut each: impl FnMut(Feature)
             Reading::State(state) => {
                 let state = mix(channel, state);
                 let before = std::mem::replace(&mut states[(channel >> 59) as usize], state);
-                emit(Class::State, state);
-                emit(Class::Transition, mix(mix(before, kind), state));
+                emit(true, state);
+                emit(false, mix(mix(before, kind), state));
             }
-            Reading::Quantity(quantity) => emit(Class::Level, mix(channel, level(quantity))),
+            Reading::Quantity(quantity) => emit(false, mix(channel, level(quantity))),
         }
     }
 }

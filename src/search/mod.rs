@@ -16,15 +16,15 @@ use std::collections::BTreeMap;
 pub(crate) use compare::Comparison;
 use compare::Solver;
 use corpus::Corpus;
-pub(crate) use features::{Class, for_each_feature};
-use feedback::{Feedback, Mark};
+pub(crate) use features::for_each_feature;
+use feedback::{Feedback, Novelty};
 pub(crate) use generate::Generator;
 use portfolio::Portfolio;
 
 use crate::Violation;
 use crate::defects::{Auditor, Defects, Verdict};
 use crate::program::Tape;
-use crate::run::{Reading, Runner};
+use crate::run::Runner;
 
 /// The instrumentation of the code under test, where there is any.
 pub(crate) trait Probe {
@@ -100,17 +100,14 @@ impl Search {
         self.clear_edges();
         self.tape.clone_from(tape);
         self.runner.run(&self.tape);
-        self.conclude(&[]).map(drop)
+        self.conclude(None).map(drop)
     }
 
     /// Keeps a seed that is known to pass. Without edges, it may matter in ways that cannot be seen.
     pub fn plant(&mut self, seed: &Tape) {
         let entries = self.corpus_len();
         if self.add(seed).is_ok() && self.corpus_len() == entries {
-            let id = self
-                .corpus
-                .add(seed.clone(), feedback::Novelty { is_first: true, ..Default::default() });
-            self.corpus.unstudied.retain(|&other| other != id);
+            self.corpus.add(seed.clone(), Novelty::default());
         }
     }
 
@@ -132,8 +129,9 @@ impl Search {
         (self.feedback.edges, self.feedback.states)
     }
 
-    /// Learns from the run that has just ended. Returns whether it passed and reached all `marks`.
-    fn conclude(&mut self, marks: &[Mark]) -> Result<bool, Hit> {
+    /// Learns from the run that has just ended. Returns whether it passed and reached what
+    /// the `original` entry was kept for.
+    fn conclude(&mut self, original: Option<usize>) -> Result<bool, Hit> {
         /// Moving this many bytes costs about as much as one event.
         const BYTES_PER_STEP: usize = 64;
         self.runner.work += (self.tape.pool.len() / BYTES_PER_STEP) as u64;
@@ -153,29 +151,16 @@ impl Search {
             return Ok(false);
         }
         let edges = self.probe.edges();
-        self.feedback.measure(&self.runner.recorder.signals);
-        let reached = self.feedback.reaches(marks, edges);
-        if let Some(mut novelty) = self.feedback.learn(edges) {
-            let dense = self.effective_events(&mut novelty.step);
-            self.corpus.add(dense, novelty);
+        let novelty = self.feedback.learn(&self.runner.recorder.signals, edges);
+        let reached = original
+            .is_some_and(|id| self.feedback.reached(&self.corpus.entries[id].novelty, edges));
+        edges.fill(0);
+        if let Some(mut novelty) = novelty {
+            let effective = self.runner.effective_events();
+            novelty.step =
+                novelty.step.map(|step| effective.partition_point(|&event| event < step));
+            self.corpus.add(self.tape.only(&effective), novelty);
         }
         Ok(reached)
-    }
-
-    /// The last run without the events that were skipped or never applied. `step` moves with them.
-    fn effective_events(&self, step: &mut Option<usize>) -> Tape {
-        let mut effective = Vec::new();
-        for signal in &self.runner.recorder.signals {
-            match signal.reading {
-                Reading::Event(_) => effective.push(signal.step as usize - 1),
-                Reading::Skipped => drop(effective.pop()),
-                _ => {}
-            }
-        }
-        *step = step.map(|step| effective.partition_point(|&event| event < step));
-        let mut dense = self.tape.clone();
-        dense.truncate(0);
-        effective.iter().for_each(|&event| dense.fixed.extend_from_slice(self.tape.record(event)));
-        dense.compacted()
     }
 }

@@ -27,8 +27,9 @@ struct Account {
 pub(super) struct Portfolio([Account; STRATEGIES.len()]);
 
 impl Portfolio {
-    /// The share that a strategy keeps even when it finds nothing.
-    const FLOOR: f64 = 0.15;
+    /// The share that each strategy keeps even when it finds nothing. Fresh programs get most,
+    /// since they find bugs in combinations that feedback does not tell apart.
+    const FLOORS: [f64; STRATEGIES.len()] = [0.3, 0.15, 0.15, 0.1];
     /// The work after which a strategy's record counts half.
     const MEMORY: f64 = 200_000.0;
 
@@ -41,7 +42,8 @@ impl Portfolio {
         let rate =
             |account: &Account| (account.recent_finds + 0.1) / (account.recent_work + 1000.0);
         let by_yield = rate(&self.0[strategy as usize]) / self.0.iter().map(rate).sum::<f64>();
-        let share = Self::FLOOR + (1.0 - Self::FLOOR * STRATEGIES.len() as f64) * by_yield;
+        let share =
+            Self::FLOORS[strategy as usize] + (1.0 - Self::FLOORS.iter().sum::<f64>()) * by_yield;
         let account = &mut self.0[strategy as usize];
         account.used += work as f64 / share;
         account.recent_work += work as f64;

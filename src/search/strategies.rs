@@ -21,7 +21,7 @@ impl Search {
             _ => (0..RUNS_PER_TURN).try_for_each(|_| self.fresh()),
         };
         let finds =
-            self.corpus.entries[entries..].iter().filter(|entry| entry.novelty.is_first).count();
+            self.corpus.entries[entries..].iter().filter(|entry| !entry.novelty.is_empty()).count();
         self.portfolio.record(strategy, self.runner.work - work + 1, finds);
         outcome
     }
@@ -139,7 +139,7 @@ impl Search {
             }
         }
         self.runner.end(&self.tape);
-        self.conclude(&[]).map(drop)
+        self.conclude(None).map(drop)
     }
 
     /// Appends a run of events from the corpus, which are known to go together.
@@ -155,7 +155,10 @@ impl Search {
 
     fn study(&mut self) -> Result<(), Hit> {
         match self.corpus.unstudied.pop() {
-            Some(id) => self.trim(id).and_then(|()| self.solve(id)),
+            Some(id) if self.corpus.entries[id].novelty.has_edges() => {
+                self.trim(id).and_then(|()| self.solve(id))
+            }
+            Some(id) => self.trim(id),
             None if self.generator.one_in(8) => {
                 let id = self.corpus.any(&mut self.generator.rng);
                 self.solve(id)
@@ -166,8 +169,7 @@ impl Search {
 
     /// Removes events that the entry does not need to reach what it was kept for.
     fn trim(&mut self, id: usize) -> Result<(), Hit> {
-        const MAX_RUNS: usize = 24;
-        let marks = std::mem::take(&mut self.corpus.entries[id].novelty.marks);
+        const MAX_RUNS: usize = 8;
         let mut end = self.entry(id).len();
         let mut size = end.div_ceil(2);
         for _ in 0..MAX_RUNS {
@@ -182,7 +184,7 @@ impl Search {
             self.tape.clone_from(&self.corpus.entries[id].tape);
             self.tape.remove(removed);
             self.runner.run(&self.tape);
-            if self.conclude(&marks)? {
+            if self.conclude(Some(id))? {
                 let entry = &mut self.corpus.entries[id];
                 (entry.tape, entry.novelty.step) = (Rc::new(self.tape.compacted()), None);
             }
@@ -198,7 +200,7 @@ impl Search {
             self.tape.clone_from(&entry);
             patch.apply(&mut self.tape);
             self.runner.run(&self.tape);
-            self.conclude(&[])?;
+            self.conclude(None)?;
         }
         Ok(())
     }
