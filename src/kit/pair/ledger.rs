@@ -1,0 +1,77 @@
+//! What each side of a pair has sent and its peer has yet to read.
+
+use std::collections::{BTreeMap, VecDeque};
+
+use super::{Arrival, PairRule, Side};
+use crate::{Context, Invariant};
+
+#[derive(Clone, Debug, Default)]
+pub(super) struct Ledger {
+    /// By sender, then channel.
+    lanes: [BTreeMap<u64, Lane>; 2],
+    /// How many owed bytes and ends have arrived.
+    pub arrived: usize,
+    pub is_abandoned: bool,
+}
+
+#[derive(Clone, Debug, Default)]
+pub(super) struct Lane {
+    pub bytes: VecDeque<u8>,
+    pub owes_end: bool,
+    pub is_abandoned: bool,
+}
+
+impl Ledger {
+    pub fn lane(&mut self, from: Side, channel: u64) -> &mut Lane {
+        self.lanes[from as usize].entry(channel).or_default()
+    }
+
+    pub fn arrive<I>(&mut self, from: Side, arrival: &Arrival, cx: &mut Context<I>)
+    where
+        I: Invariant + From<PairRule>,
+    {
+        let (Arrival::Data { channel, .. } | Arrival::End { channel }) = *arrival;
+        let (to, lane) = (from.peer(), self.lane(from, channel));
+        let owed = lane.bytes.len();
+        self.arrived += if let Arrival::Data { bytes, .. } = arrival {
+            let len = bytes.len();
+            cx.note(|| format!("{to:?} reads {len} bytes on channel {channel}"));
+            cx.check(PairRule::Intact, len <= owed, || {
+                format!("{to:?} read {len} bytes on channel {channel}, where {owed} were owed")
+            });
+            let due = &lane.bytes.make_contiguous()[..len.min(owed)];
+            cx.check(PairRule::Intact, bytes.starts_with(due), || {
+                format!("{to:?} read other bytes on channel {channel} than were sent next")
+            });
+            lane.bytes.drain(..len.min(owed)).len()
+        } else {
+            cx.note(|| format!("{to:?} reads the end of channel {channel}"));
+            let was_owed = std::mem::take(&mut lane.owes_end);
+            cx.check(PairRule::Intact, was_owed, || {
+                format!("{to:?} read an end of channel {channel} that was not owed")
+            });
+            cx.check(PairRule::Intact, owed == 0, || {
+                format!("{to:?} read the end of channel {channel} with {owed} bytes missing")
+            });
+            was_owed.into()
+        };
+    }
+
+    pub fn is_settled(&self) -> bool {
+        self.is_abandoned || self.owed().next().is_none()
+    }
+
+    pub fn describe_owed(&self) -> String {
+        let describe = |(from, channel, lane): (Side, u64, &Lane)| {
+            let end = if lane.owes_end { " and the end" } else { "" };
+            format!("{:?} lacks {} bytes{end} of channel {channel}", from.peer(), lane.bytes.len())
+        };
+        self.owed().map(describe).collect::<Vec<_>>().join(", ")
+    }
+
+    fn owed(&self) -> impl Iterator<Item = (Side, u64, &Lane)> {
+        let of = |from| self.lanes[from as usize].iter().map(move |(&id, lane)| (from, id, lane));
+        let all = Side::BOTH.into_iter().flat_map(of);
+        all.filter(|(.., lane)| !lane.is_abandoned && (lane.owes_end || !lane.bytes.is_empty()))
+    }
+}

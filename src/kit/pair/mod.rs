@@ -1,0 +1,337 @@
+//! Two endpoints over a link that drops, duplicates and reorders datagrams.
+
+mod ledger;
+
+use std::collections::VecDeque;
+use std::ops::{Index, IndexMut};
+use std::time::{Duration, Instant};
+
+use self::ledger::Ledger;
+use super::{Clock, ClockEvent, ClockRule};
+use crate::{Bytes, Context, Event, Invariant, Pick};
+
+/// One end of a [`Pair`].
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Event)]
+pub enum Side {
+    /// The first endpoint.
+    Client,
+    /// The second endpoint.
+    Server,
+}
+
+impl Side {
+    /// The client, then the server.
+    pub const BOTH: [Self; 2] = [Self::Client, Self::Server];
+
+    /// The other end.
+    pub fn peer(self) -> Self {
+        match self {
+            Self::Client => Self::Server,
+            Self::Server => Self::Client,
+        }
+    }
+}
+
+/// What the link and the timers do.
+#[derive(Clone, Copy, Debug, PartialEq, Event)]
+pub enum PairEvent {
+    /// Every datagram on its way to one side arrives, in order.
+    #[event(weight = 3)]
+    Flush {
+        /// The receiver.
+        to: Side,
+    },
+    /// One datagram arrives, ahead of any that were sent before it.
+    #[event(weight = 2)]
+    Deliver {
+        /// The receiver.
+        to: Side,
+        /// Which of those on their way.
+        datagram: Pick,
+    },
+    /// A copy of one datagram arrives, and the original stays on its way.
+    Duplicate {
+        /// The receiver.
+        to: Side,
+        /// Which of those on their way.
+        datagram: Pick,
+    },
+    /// One datagram is lost.
+    Drop {
+        /// The receiver.
+        to: Side,
+        /// Which of those on their way.
+        datagram: Pick,
+    },
+    /// Every datagram on its way to one side is lost.
+    DropAll {
+        /// The receiver.
+        to: Side,
+    },
+    /// Time moves, towards the earlier of the two deadlines.
+    Clock(ClockEvent),
+}
+
+/// What holds for a reliable protocol over datagrams.
+#[derive(Clone, Copy, Debug, PartialEq, Invariant)]
+pub enum PairRule {
+    /// Once the link heals, everything sent reliably arrives.
+    Arrives,
+    /// What arrives on a channel was sent on it: in order, once and unchanged.
+    Intact,
+    /// An endpoint that is given nothing new runs out of things to send and to deliver.
+    OutputEnds,
+}
+
+/// What an [`Endpoint`] hands to its application.
+#[derive(Clone, Debug, PartialEq)]
+pub enum Arrival {
+    /// The next bytes of a channel.
+    Data {
+        /// The number that was given to [`Pair::sent`].
+        channel: u64,
+        /// Any amount: the pieces need not be those that were sent.
+        bytes: Bytes,
+    },
+    /// The orderly end of a channel.
+    End {
+        /// The number that was given to [`Pair::ended`].
+        channel: u64,
+    },
+}
+
+/// A sans-IO endpoint together with its application.
+pub trait Endpoint {
+    /// Takes a datagram from the peer.
+    fn receive(&mut self, datagram: &[u8], now: Instant);
+
+    /// The next thing that the application reads. It is drained before [`transmit`](Self::transmit).
+    fn read(&mut self) -> Option<Arrival>;
+
+    /// The next datagram for the peer.
+    fn transmit(&mut self, now: Instant) -> Option<Vec<u8>>;
+
+    /// When its timer is due.
+    fn deadline(&mut self) -> Option<Instant>;
+
+    /// Its timer fires, perhaps late or when nothing is due.
+    fn expire(&mut self, now: Instant);
+}
+
+/// Applies [`PairEvent`]s to two [`Endpoint`]s, and checks [`PairRule`]s and
+/// [`ClockRule::DeadlineAhead`].
+#[derive(Clone, Debug)]
+pub struct Pair<C, S = C> {
+    /// The endpoint at [`Side::Client`].
+    pub client: C,
+    /// The endpoint at [`Side::Server`].
+    pub server: S,
+    /// By receiver, oldest first.
+    in_flight: [VecDeque<Vec<u8>>; 2],
+    ledger: Ledger,
+}
+
+/// The time that a delivery takes, so that no endpoint measures a round trip of zero.
+const LATENCY: Duration = Duration::from_millis(1);
+/// The most outputs in a row from one endpoint, and the most datagrams on their way to one.
+const MAX_BURST: usize = 1 << 14;
+/// How many timers an endpoint may find overdue, one after another, at one instant.
+const MAX_OVERDUE: usize = 100;
+/// How many round trips and timers a healed link is given to bring one more byte.
+const PATIENCE: usize = 1000;
+
+impl<C: Endpoint, S: Endpoint> Pair<C, S> {
+    /// Joins two endpoints. Call [`poll`](Self::poll) if either speaks first.
+    pub fn new(client: C, server: S) -> Self {
+        Self { client, server, in_flight: Default::default(), ledger: Ledger::default() }
+    }
+
+    /// Records that `from` has accepted `bytes` for reliable delivery, in order within `channel`.
+    ///
+    /// Messages that may arrive in any order take a channel each.
+    pub fn sent(&mut self, from: Side, channel: u64, bytes: &[u8]) {
+        self.ledger.lane(from, channel).bytes.extend(bytes);
+    }
+
+    /// Records that `from` has ended `channel`, so that its peer is owed an [`Arrival::End`].
+    pub fn ended(&mut self, from: Side, channel: u64) {
+        self.ledger.lane(from, channel).owes_end = true;
+    }
+
+    /// Excuses what `from` sends on `channel` from arriving. What does arrive must still be intact.
+    pub fn abandon(&mut self, from: Side, channel: u64) {
+        self.ledger.lane(from, channel).is_abandoned = true;
+    }
+
+    /// Abandons every channel, present and future, as when the connection is closed.
+    pub fn abandon_all(&mut self) {
+        self.ledger.is_abandoned = true;
+    }
+
+    /// Applies one event, and collects the output that it causes.
+    pub fn apply<I>(&mut self, event: &PairEvent, cx: &mut Context<I>)
+    where
+        I: Invariant + From<PairRule> + From<ClockRule>,
+    {
+        match *event {
+            PairEvent::Flush { to } | PairEvent::DropAll { to }
+                if self.in_flight[to as usize].is_empty() =>
+            {
+                return cx.skip();
+            }
+            PairEvent::Flush { to } => self.flush(to, cx),
+            PairEvent::DropAll { to } => self.in_flight[to as usize].clear(),
+            PairEvent::Deliver { to, datagram }
+            | PairEvent::Duplicate { to, datagram }
+            | PairEvent::Drop { to, datagram } => {
+                let queue = &mut self.in_flight[to as usize];
+                let Some(index) = cx.pick(datagram, 0..queue.len()) else { return };
+                let datagram = match event {
+                    PairEvent::Duplicate { .. } => queue.get(index).cloned(),
+                    _ => queue.remove(index),
+                };
+                if !matches!(event, PairEvent::Drop { .. }) {
+                    self.deliver(to, datagram, cx);
+                }
+            }
+            PairEvent::Clock(ClockEvent::FireStale) => {
+                Side::BOTH.into_iter().for_each(|side| self.expire(side, cx));
+            }
+            PairEvent::Clock(ref event) => {
+                if Clock::apply(event, self.deadline(), cx) {
+                    self.expire_due(cx);
+                }
+            }
+        }
+        let queued = self.in_flight.each_ref().map(|queue| queue.len().min(2));
+        cx.state((queued, self.ledger.is_settled()));
+    }
+
+    /// Collects the output of both endpoints. Call it after acting on either yourself.
+    pub fn poll<I: Invariant + From<PairRule>>(&mut self, cx: &mut Context<I>) {
+        Side::BOTH.into_iter().for_each(|side| self.collect(side, cx));
+    }
+
+    /// Runs a faultless link until it is empty and nothing is owed, and checks
+    /// [`PairRule::Arrives`]. Call it in [`Model::finish`](crate::Model::finish), or to get
+    /// through a handshake.
+    pub fn heal<I>(&mut self, cx: &mut Context<I>)
+    where
+        I: Invariant + From<PairRule> + From<ClockRule>,
+    {
+        self.poll(cx);
+        let mut fruitless = 0;
+        while fruitless < PATIENCE {
+            let arrived = self.ledger.arrived;
+            if self.in_flight.iter().any(|queue| !queue.is_empty()) {
+                self.flush(Side::Server, cx);
+                self.flush(Side::Client, cx);
+            } else if self.ledger.is_settled() {
+                break;
+            } else if let Some(deadline) = self.deadline() {
+                Clock::apply(&ClockEvent::Fire, Some(deadline), cx);
+            } else {
+                break;
+            }
+            self.expire_due(cx);
+            fruitless = if self.ledger.arrived == arrived { fruitless + 1 } else { 0 };
+        }
+        let (is_settled, owed) = (self.ledger.is_settled(), || self.ledger.describe_owed());
+        if fruitless < PATIENCE {
+            cx.check(PairRule::Arrives, is_settled, || format!("no timer is set, yet {}", owed()));
+        } else {
+            cx.check(PairRule::Arrives, is_settled, || {
+                format!("after {PATIENCE} fruitless round trips and timers, {}", owed())
+            });
+        }
+    }
+
+    fn endpoint(&mut self, side: Side) -> &mut dyn Endpoint {
+        match side {
+            Side::Client => &mut self.client,
+            Side::Server => &mut self.server,
+        }
+    }
+
+    fn deadline(&mut self) -> Option<Instant> {
+        self.client.deadline().into_iter().chain(self.server.deadline()).min()
+    }
+
+    fn flush<I: Invariant + From<PairRule>>(&mut self, to: Side, cx: &mut Context<I>) {
+        let datagrams = std::mem::take(&mut self.in_flight[to as usize]);
+        self.deliver(to, datagrams, cx);
+    }
+
+    fn deliver<I: Invariant + From<PairRule>>(
+        &mut self,
+        to: Side,
+        datagrams: impl IntoIterator<Item = Vec<u8>>,
+        cx: &mut Context<I>,
+    ) {
+        cx.advance(LATENCY);
+        for datagram in datagrams {
+            self.endpoint(to).receive(&datagram, cx.now());
+            self.collect(to, cx);
+        }
+    }
+
+    fn expire<I: Invariant + From<PairRule>>(&mut self, side: Side, cx: &mut Context<I>) {
+        self.endpoint(side).expire(cx.now());
+        self.collect(side, cx);
+    }
+
+    /// Fires timers until none is due.
+    fn expire_due<I>(&mut self, cx: &mut Context<I>)
+    where
+        I: Invariant + From<PairRule> + From<ClockRule>,
+    {
+        for side in Side::BOTH {
+            for _ in 0..MAX_OVERDUE {
+                if self.endpoint(side).deadline().is_none_or(|deadline| deadline > cx.now()) {
+                    break;
+                }
+                self.expire(side, cx);
+            }
+            Clock::check_deadline(self.endpoint(side).deadline(), cx);
+        }
+    }
+
+    fn collect<I: Invariant + From<PairRule>>(&mut self, side: Side, cx: &mut Context<I>) {
+        let reads_end = (0..MAX_BURST).any(|_| {
+            let Some(arrival) = self.endpoint(side).read() else { return true };
+            self.ledger.arrive(side.peer(), &arrival, cx);
+            false
+        });
+        cx.check(PairRule::OutputEnds, reads_end, || format!("{side:?} reads without end"));
+        let sends_end = (0..MAX_BURST).any(|_| {
+            let Some(datagram) = self.endpoint(side).transmit(cx.now()) else { return true };
+            cx.note(|| format!("{side:?} sends {} bytes", datagram.len()));
+            let queue = &mut self.in_flight[side.peer() as usize];
+            if queue.len() < MAX_BURST {
+                queue.push_back(datagram);
+            }
+            false
+        });
+        cx.check(PairRule::OutputEnds, sends_end, || format!("{side:?} sends without end"));
+    }
+}
+
+impl<E> Index<Side> for Pair<E> {
+    type Output = E;
+
+    fn index(&self, side: Side) -> &E {
+        match side {
+            Side::Client => &self.client,
+            Side::Server => &self.server,
+        }
+    }
+}
+
+impl<E> IndexMut<Side> for Pair<E> {
+    fn index_mut(&mut self, side: Side) -> &mut E {
+        match side {
+            Side::Client => &mut self.client,
+            Side::Server => &mut self.server,
+        }
+    }
+}

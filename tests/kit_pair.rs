@@ -1,0 +1,200 @@
+//! The Pair kit, against a stop-and-wait protocol with one planted fault at a time.
+
+use std::collections::VecDeque;
+use std::time::{Duration, Instant};
+
+use eventfuzz::kit::{Arrival, ClockRule, Endpoint, Pair, PairEvent, PairRule, Side};
+use eventfuzz::{Context, Event, Invariant, Model};
+
+const SOUND: u8 = 0;
+const NEVER_RESENDS: u8 = 1;
+const NEVER_ACKS_AGAIN: u8 = 2;
+const DELIVERS_DUPLICATES: u8 = 3;
+const RESENDS_GARBAGE: u8 = 4;
+const ENDS_AT_ONCE: u8 = 5;
+const BABBLES: u8 = 6;
+const KEEPS_OLD_DEADLINE: u8 = 7;
+
+const OWES_ALL: u8 = 0;
+const ABANDONS_EACH: u8 = 1;
+const ABANDONS_ALL: u8 = 2;
+
+const ACK: u8 = 0;
+const DATA: u8 = 1;
+const END: u8 = 2;
+
+/// A datagram is a type, a sequence number and one byte.
+#[derive(Clone, Default)]
+struct Node<const FAULT: u8> {
+    unacked: VecDeque<[u8; 3]>,
+    queued: u8,
+    expected: u8,
+    has_ended: bool,
+    is_due: bool,
+    deadline: Option<Instant>,
+    ack: Option<u8>,
+    arrival: Option<Arrival>,
+}
+
+impl<const FAULT: u8> Node<FAULT> {
+    fn queue(&mut self, kind: u8, byte: u8) {
+        self.is_due |= self.unacked.is_empty();
+        self.unacked.push_back([kind, self.queued, byte]);
+        self.queued += 1;
+        self.has_ended = kind == END;
+    }
+}
+
+impl<const FAULT: u8> Endpoint for Node<FAULT> {
+    fn receive(&mut self, datagram: &[u8], _: Instant) {
+        let &[kind, number, byte] = datagram else { panic!("the link changed a datagram") };
+        if kind == ACK {
+            if self.unacked.pop_front_if(|sent| sent[1] == number).is_some() {
+                (self.is_due, self.deadline) = (true, None);
+            }
+            return;
+        }
+        let is_new = number == self.expected;
+        self.expected += u8::from(is_new);
+        self.ack = (is_new || FAULT != NEVER_ACKS_AGAIN).then_some(number);
+        self.arrival = (is_new || FAULT == DELIVERS_DUPLICATES).then(|| match kind {
+            DATA if FAULT != ENDS_AT_ONCE => Arrival::Data { channel: 0, bytes: vec![byte].into() },
+            _ => Arrival::End { channel: 0 },
+        });
+    }
+
+    fn read(&mut self) -> Option<Arrival> {
+        self.arrival.take()
+    }
+
+    fn transmit(&mut self, now: Instant) -> Option<Vec<u8>> {
+        if let Some(number) = self.ack.take() {
+            return Some(vec![ACK, number, 0]);
+        }
+        let next = self.unacked.front().filter(|_| self.is_due)?;
+        self.is_due = FAULT == BABBLES;
+        if FAULT != NEVER_RESENDS {
+            self.deadline.get_or_insert(now + Duration::from_secs(1));
+        }
+        Some(next.to_vec())
+    }
+
+    fn deadline(&mut self) -> Option<Instant> {
+        self.deadline
+    }
+
+    fn expire(&mut self, now: Instant) {
+        if FAULT != KEEPS_OLD_DEADLINE && self.deadline.take_if(|due| *due <= now).is_some() {
+            self.is_due = true;
+            self.unacked[0][2] ^= u8::from(FAULT == RESENDS_GARBAGE);
+        }
+    }
+}
+
+#[derive(Event)]
+enum Ev {
+    Send { from: Side, byte: u8 },
+    End { from: Side },
+    Pair(PairEvent),
+}
+
+#[derive(Invariant)]
+enum Rule {
+    Pair(PairRule),
+    Clock(ClockRule),
+}
+
+#[derive(Clone)]
+struct Link<const FAULT: u8, const OWES: u8 = OWES_ALL>(Pair<Node<FAULT>>);
+
+impl<const FAULT: u8, const OWES: u8> Model for Link<FAULT, OWES> {
+    type Event = Ev;
+    type Invariant = Rule;
+    type Config = ();
+
+    fn new(_: &(), _: &mut Context<Rule>) -> Self {
+        let mut pair = Pair::new(Node::default(), Node::default());
+        match OWES {
+            ABANDONS_EACH => Side::BOTH.into_iter().for_each(|side| pair.abandon(side, 0)),
+            ABANDONS_ALL => pair.abandon_all(),
+            _ => {}
+        }
+        Self(pair)
+    }
+
+    fn apply(&mut self, event: &Ev, cx: &mut Context<Rule>) {
+        let Self(pair) = self;
+        match *event {
+            Ev::Pair(ref event) => return pair.apply(event, cx),
+            Ev::Send { from, byte } if !pair[from].has_ended && pair[from].queued < 200 => {
+                pair[from].queue(DATA, byte);
+                pair.sent(from, 0, &[byte]);
+            }
+            Ev::End { from } if !pair[from].has_ended => {
+                pair[from].queue(END, 0);
+                pair.ended(from, 0);
+            }
+            _ => return cx.skip(),
+        }
+        pair.poll(cx);
+    }
+
+    fn finish(&mut self, cx: &mut Context<Rule>) {
+        self.0.heal(cx);
+    }
+
+    fn snapshot(&self) -> Option<Self> {
+        Some(self.clone())
+    }
+}
+
+/// The first violation that a search finds, as `rule: detail`.
+fn found<M: Model>() -> Option<String> {
+    let run = eventfuzz::run_strict::<M>(&eventfuzz::find::<M>(50_000, 0)?);
+    Some(format!("{}: {}", run.violations[0].invariant, run.violations[0].detail))
+}
+
+#[track_caller]
+fn assert_caught<M: Model>(rule: &str, detail: &str) {
+    let found = found::<M>().expect("the fault was missed");
+    assert!(found.contains(&format!("{rule}: ")) && found.contains(detail), "{found}");
+}
+
+#[test]
+fn a_sound_protocol_passes() {
+    assert_eq!(found::<Link<SOUND>>(), None);
+}
+
+#[test]
+fn a_loss_that_is_never_repaired_is_caught() {
+    assert_caught::<Link<NEVER_RESENDS>>("Arrives", "no timer is set");
+}
+
+#[test]
+fn resending_for_ever_in_vain_is_caught() {
+    assert_caught::<Link<NEVER_ACKS_AGAIN>>("Arrives", "fruitless");
+}
+
+#[test]
+fn repeated_changed_and_cut_data_are_caught() {
+    assert_caught::<Link<DELIVERS_DUPLICATES>>("Intact", "owed");
+    assert_caught::<Link<RESENDS_GARBAGE>>("Intact", "other bytes");
+    assert_caught::<Link<ENDS_AT_ONCE>>("Intact", "end of channel");
+}
+
+#[test]
+fn endless_output_is_caught() {
+    assert_caught::<Link<BABBLES>>("OutputEnds", "sends without end");
+}
+
+#[test]
+fn a_deadline_in_the_past_is_caught() {
+    assert_caught::<Link<KEEPS_OLD_DEADLINE>>("DeadlineAhead", "");
+}
+
+#[test]
+fn an_abandoned_channel_need_not_arrive_but_must_be_intact() {
+    assert_eq!(found::<Link<NEVER_RESENDS, ABANDONS_EACH>>(), None);
+    assert_eq!(found::<Link<NEVER_RESENDS, ABANDONS_ALL>>(), None);
+    assert_caught::<Link<RESENDS_GARBAGE, ABANDONS_EACH>>("Intact", "other bytes");
+}
