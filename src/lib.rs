@@ -123,6 +123,7 @@ mod manual {
         formats "../docs/formats.md"
         hosts "../docs/hosts.md"
         models "../docs/models.md"
+        pair "../docs/kits/pair.md"
         tutorial "../docs/tutorial.md"
     }
 }
