@@ -43,6 +43,8 @@ enum Pass {
     RemovePair,
     ZeroSeed,
     Simplify,
+    /// Removes an event and lowers a number that counted it, such as a limit or a later `Pick`.
+    RemoveAndLower,
 }
 
 /// What a pass offers for one attempt at one position.
@@ -96,11 +98,12 @@ impl Shrinker {
                         Pass::Merge => Pass::RemovePair,
                         Pass::RemovePair => Pass::ZeroSeed,
                         Pass::ZeroSeed => Pass::Simplify,
-                        Pass::Simplify if self.gained => {
+                        Pass::Simplify | Pass::RemoveAndLower if self.gained => {
                             self.gained = false;
                             Self::first_pass(&self.best)
                         }
-                        Pass::Simplify => return None,
+                        Pass::Simplify => Pass::RemoveAndLower,
+                        Pass::RemoveAndLower => return None,
                     };
                     (self.position, self.attempt) = (0, 0);
                 }
@@ -146,8 +149,25 @@ impl Shrinker {
             Pass::Simplify if position < self.sites.len() => {
                 self.simplify(self.sites[position], attempt)
             }
+            Pass::RemoveAndLower if position < len && len <= Self::MAX_EVENTS_FOR_PAIRS => {
+                self.remove_and_lower(position, attempt)
+            }
             _ => Offer::NextPass,
         }
+    }
+
+    fn remove_and_lower(&self, event: usize, site: usize) -> Offer {
+        let Some(&site) = self.sites.get(site) else { return Offer::NextPosition };
+        let Shape::Number(number) = self.best.shape(site) else { return Offer::NextAttempt };
+        let current = self.best.number(site.at, number.width);
+        if number.is_table() || current == number.simplest {
+            return Offer::NextAttempt;
+        }
+        let closer = if current > number.simplest { current - 1 } else { current + 1 };
+        self.edited(|tape| {
+            tape.set_number(site.at, number.width, closer);
+            tape.remove(event..event + 1);
+        })
     }
 
     /// Adds one operand of the next event to that of `event`, and removes the next.
