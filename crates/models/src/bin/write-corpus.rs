@@ -32,7 +32,11 @@ fn main() -> ExitCode {
 }
 
 fn sync_all(check: bool) -> Result<Vec<PathBuf>, Error> {
-    let targets = [sync::<models::program::Harness>("program", check)?];
+    let targets = [
+        sync::<models::program::Harness>("program", check)?,
+        sync::<models::command::Harness>("command", check)?,
+        sync::<models::reply::Harness>("reply", check)?,
+    ];
     Ok(targets.concat())
 }
 
