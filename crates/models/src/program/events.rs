@@ -52,7 +52,7 @@ pub enum Step {
         version: Version,
     },
     /// A peer sends a header that means something to a relay.
-    #[event(weight = 6)]
+    #[event(weight = 10)]
     Header {
         side: Side,
         #[event(from = HEADERS)]
@@ -267,7 +267,8 @@ const HEADERS: &[&str] = &[
     "B:",
     "Cookie: a-value-that-is-long-enough-to-fill-a-small-head",
     "Connection: close",
-    "Connection: keep-alive",
+    "Connection: A, close",
+    "Connection: keep-alive, B",
     "Connection: A",
     "connection: b,, a",
     "Connection: Host, Content-Length, Transfer-Encoding",

@@ -52,6 +52,8 @@ impl Model for Harness {
             return cx.skip();
         }
         cx.state(self.state());
+        cx.state(self.session.seen.requests.outline());
+        cx.state(self.session.seen.responses.outline());
         if self.session.wire(Client).is_closed() {
             cx.stop();
         }

@@ -66,6 +66,12 @@ impl Stream {
         self.expecting
     }
 
+    /// The kind of message that is under way, and how far it has got.
+    pub fn outline(&self) -> impl std::hash::Hash {
+        let Record { is_http10, closes, has_connection_field, .. } = self.current;
+        (self.expecting, is_http10, closes, has_connection_field)
+    }
+
     /// The message at this index. Interim responses count.
     pub fn get(&self, index: usize) -> Option<Message<'_>> {
         let current = (index == self.whole.len()).then_some(&self.current);
