@@ -1,11 +1,14 @@
 //! The host for `cargo fuzz`. The search enters libFuzzer as a mutator, a crossover and counters.
 
+mod arguments;
+
 use std::cell::RefCell;
-use std::ffi::{CString, OsString, c_char, c_int};
+use std::ffi::{c_char, c_int};
 use std::path::{Path, PathBuf};
 use std::sync::atomic::{AtomicU8, Ordering};
 use std::{env, fs, process};
 
+use self::arguments::Arguments;
 use super::target::Target;
 use crate::defects::{Auditor, Defects, Verdict};
 use crate::program::Tape;
@@ -72,9 +75,6 @@ pub const NO_COUNTS: Counters = [const { AtomicU8::new(0) }; _];
 /// libFuzzer's own mutator, which knows the operands of recent comparisons.
 type MutateBytes = fn(&mut [u8], usize, usize) -> usize;
 
-/// Flags that the user's own can override. libFuzzer would wait 20 minutes for a hang.
-const DEFAULT_FLAGS: [&str; 2] = ["-timeout=10", "-max_len=65536"];
-
 thread_local!(static HOST: RefCell<Option<Host>> = const { RefCell::new(None) });
 
 struct Host {
@@ -103,10 +103,7 @@ pub fn prepare(target: Target) -> (c_int, *mut *mut c_char) {
         process::exit(2)
     });
     HOST.set(Some(host));
-    let to_c =
-        |word: OsString| CString::new(word.into_encoded_bytes()).unwrap_or_default().into_raw();
-    let argv: Vec<_> = arguments.into_iter().map(to_c).chain([std::ptr::null_mut()]).collect();
-    (argv.len() as c_int - 1, argv.leak().as_mut_ptr())
+    arguments.into_c()
 }
 
 /// Runs one input, and panics if it breaks anything that is not known.
@@ -183,48 +180,25 @@ pub fn cross(first: &[u8], second: &[u8], out: &mut [u8], seed: u32) -> usize {
 }
 
 impl Host {
-    fn new(target: Target) -> Result<(Self, Vec<OsString>), Error> {
+    fn new(target: Target) -> Result<(Self, Arguments), Error> {
         let mut runner = (target.runner)();
         let defects = target.defects(&mut runner)?;
         runner.detours = defects.detours().cloned().collect();
         runner.observe();
         let vocabulary = runner.subject.vocabulary();
 
-        let mut arguments = env::args_os();
-        let binary = arguments.next();
-        let (flags, mut paths): (Vec<_>, Vec<_>) =
-            arguments.partition(|word| word.as_encoded_bytes().starts_with(b"-"));
+        let mut arguments = Arguments::from_env();
         let describe_to = env::var_os("RUST_LIBFUZZER_DEBUG_PATH").map(PathBuf::from);
-        if describe_to.is_none() && paths.iter().any(|path| text::is_text_file(path.as_ref())) {
+        if describe_to.is_none() && arguments.paths.iter().any(|path| text::is_text_file(path)) {
             let mut passed = true;
-            for path in &paths {
-                passed &= replay(&mut runner, &defects, path.as_ref())?;
+            for path in &arguments.paths {
+                passed &= replay(&mut runner, &defects, path)?;
             }
             process::exit((!passed).into());
         }
 
-        let is_search = paths.iter().all(|path| Path::new(path).is_dir())
-            && !flags.iter().any(|flag| flag.as_encoded_bytes().starts_with(b"-merge"));
-        let corpus = target.project().corpus(target.name);
-        let mut unplayed = Vec::new();
-        if is_search && corpus.is_dir() {
-            // libFuzzer writes to its first folder, and only reads the others.
-            paths.retain(|path| fs::canonicalize(path).ok() != fs::canonicalize(&corpus).ok());
-            if paths.is_empty() {
-                let working = target.project().root.join("fuzz/corpus").join(target.name);
-                fs::create_dir_all(&working).map_err(Error::io(&working))?;
-                paths.push(working.into());
-            }
-            paths.push(corpus.into());
-        } else if is_search {
-            unplayed = target.seeds()?.into_values().collect();
-        }
-
-        let defaults = DEFAULT_FLAGS
-            .map(OsString::from)
-            .into_iter()
-            .filter(|flag| is_search || flag == DEFAULT_FLAGS[0]);
-        let arguments = binary.into_iter().chain(defaults).chain(flags).chain(paths).collect();
+        let unplayed =
+            if arguments.is_search() { arguments.start_from_seeds(&target)? } else { Vec::new() };
         let (generator, empty) = (Generator::new(vocabulary, 0), Tape::new(vocabulary));
         let latest = (empty.clone(), empty.encode());
         Ok((
