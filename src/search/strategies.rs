@@ -194,7 +194,16 @@ impl Search {
 
     fn solve(&mut self, id: usize) -> Result<(), Hit> {
         let entry = Rc::clone(&self.corpus.entries[id].tape);
-        let comparisons = self.probe.comparisons(&mut || self.runner.run(&entry));
+        let mut has_run = false;
+        let comparisons = self.probe.comparisons(&mut || {
+            self.runner.run(&entry);
+            has_run = true;
+        });
+        // An entry that passed before can fail now, if state outlives a run.
+        if has_run && !self.runner.violations().is_empty() {
+            self.tape.clone_from(&entry);
+            self.conclude(&[])?;
+        }
         self.clear_edges();
         for patch in self.solver.patches(&mut self.generator, &entry, comparisons) {
             self.tape.clone_from(&entry);
