@@ -16,7 +16,7 @@ use tempfile::TempDir;
 
 pub const TOOL: &str = env!("CARGO_BIN_EXE_cargo-eventfuzz");
 /// The time for campaigns that end at a finding. Generous, for a loaded machine.
-pub const AMPLE: &str = "--time=120s";
+pub const AMPLE: &str = "--time=60s";
 /// The smallest program that meets the fixture's faults.
 pub const SMALLEST: [&str; 2] = ["Open", "Write(200)"];
 pub const FAILING: &str = "(events: [Tick, Open, Write(3), Close, Open, Tick, Write(250), Close])";
