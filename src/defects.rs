@@ -122,11 +122,7 @@ impl Defects {
         };
         let name = crate::project::name_of(path);
         if let Some(fatal) = FATAL.iter().find(|fatal| fatal.eq_ignore_ascii_case(&invariant)) {
-            self.fatal.push(Detour {
-                name,
-                invariant: (*fatal).to_owned(),
-                route: Route::to(&tape, tape.len()),
-            });
+            self.add_detour(name, (*fatal).to_owned(), &tape);
             return Ok(());
         }
         runner.run(&tape);
@@ -141,6 +137,11 @@ impl Defects {
         };
         self.stale.push((path.to_owned(), format!("this known defect {advice}")));
         Ok(())
+    }
+
+    /// Makes known a shrunk program that ends the process.
+    pub fn add_detour(&mut self, name: String, invariant: String, tape: &Tape) {
+        self.fatal.push(Detour { name, invariant, route: Route::to(tape, tape.len()) });
     }
 
     /// Makes a shrunk program and its `violations` known.

@@ -84,6 +84,8 @@ pub enum Request {
         parent: Option<Bytes>,
         /// The length of the batch.
         time: Duration,
+        /// Stop each run short of any death that is known or has been stepped over.
+        detour: bool,
     },
     /// Runs a program with a trace. Answered by [`Reply::Outcome`].
     Replay(Bytes),
@@ -109,7 +111,12 @@ pub enum Request {
     },
     /// Steps over hits like this shrunk program from now on, as it would over a known defect.
     /// Answered by [`Reply::Done`].
-    StepOver(Bytes),
+    StepOver {
+        /// The program.
+        program: Bytes,
+        /// The kind of death, if it kills its process. It is then not run.
+        fatal: Option<String>,
+    },
     /// Brings `corpus/<target>` in line with the seeds, or only compares them.
     /// Answered by [`Reply::Stale`].
     WriteCorpus {

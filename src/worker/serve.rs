@@ -116,8 +116,12 @@ impl Worker {
                 Reply::Outcome(Outcome { text, ..outcome(&tape) })
             }
             Request::Add(programs) => Reply::Progress(self.add(&programs)),
-            Request::Search { parent, time } => {
-                Reply::Progress(self.batch(parent.map(|p| self.decode(&p)), time))
+            Request::Search { parent, time, detour } => {
+                let Search { runner, auditor, .. } = &mut self.search;
+                runner.detours.extend(auditor.defects.detours().filter(|_| detour).cloned());
+                let progress = self.batch(parent.map(|p| self.decode(&p)), time);
+                self.search.runner.detours.clear();
+                Reply::Progress(progress)
             }
             Request::Replay(program) => Reply::Outcome(self.replay(&self.decode(&program))),
             Request::Shrink(program) => {
@@ -148,7 +152,12 @@ impl Worker {
                     self.search.auditor.defects.explain_death(&self.decode(&program), &invariant);
                 Reply::Known(known.map(str::to_owned))
             }
-            Request::StepOver(program) => {
+            Request::StepOver { program, fatal: Some(invariant) } => {
+                let tape = self.decode(&program);
+                self.search.auditor.defects.add_detour(String::new(), invariant, &tape);
+                Reply::Done
+            }
+            Request::StepOver { program, fatal: None } => {
                 let tape = self.decode(&program);
                 let Search { runner, auditor, .. } = &mut self.search;
                 runner.run(&tape);

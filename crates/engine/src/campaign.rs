@@ -18,6 +18,8 @@ use crate::store::Store;
 use crate::{Finding, Halt, Network, Stats, Target, interrupted};
 
 const TICK: Duration = Duration::from_millis(100);
+/// Most programs are kept in the first moments. Writing them later leaves those to the search.
+const SAVE_EVERY: Duration = Duration::from_secs(1);
 
 /// How to fuzz.
 #[derive(Clone, Debug)]
@@ -170,24 +172,29 @@ fn serve(
     store: &mut Store,
     notify: &mut dyn FnMut(Notice),
 ) -> anyhow::Result<()> {
-    let mut saved = Ok(());
+    let (mut saved, mut unsaved) = (Ok(()), Vec::new());
+    let mut next_save = Instant::now() + SAVE_EVERY;
     let mut next_tick = Instant::now() + TICK;
-    loop {
+    let mut ended = false;
+    while !ended {
         match messages.recv_timeout(next_tick.saturating_duration_since(Instant::now())) {
-            Ok(Message::Kept(kept)) => {
-                saved = saved.and_then(|()| kept.iter().try_for_each(|kept| store.save(kept)));
-                shared.stopped.fetch_or(saved.is_err(), Ordering::Relaxed);
-            }
+            Ok(Message::Kept(kept)) => unsaved.extend(kept),
             Ok(Message::Examining(invariant)) => notify(Notice::Examining(&invariant)),
             Ok(Message::Found(finding)) => notify(Notice::Found(&finding)),
             Ok(Message::Warning(warning)) => notify(Notice::Warning(&warning)),
             Err(RecvTimeoutError::Timeout) => {}
-            Err(RecvTimeoutError::Disconnected) => return saved,
+            Err(RecvTimeoutError::Disconnected) => ended = true,
         }
-        if Instant::now() >= next_tick {
+        if ended || Instant::now() >= next_save {
+            next_save = Instant::now() + SAVE_EVERY;
+            saved = saved.and_then(|()| unsaved.drain(..).try_for_each(|kept| store.save(&kept)));
+            shared.stopped.fetch_or(saved.is_err(), Ordering::Relaxed);
+        }
+        if !ended && Instant::now() >= next_tick {
             next_tick = Instant::now() + TICK;
             let stats = Stats { elapsed: shared.started.elapsed(), ..lock(&shared.stats).clone() };
             notify(Notice::Tick(&stats));
         }
     }
+    saved
 }

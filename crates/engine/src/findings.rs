@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use anyhow::Context;
-use bytes::Bytes;
+
 use eventfuzz::internal::{finding_name, finding_text, write_atomic};
 
 use crate::{Failure, Standing, Target};
@@ -30,7 +30,7 @@ pub struct Finding {
 pub(crate) struct Findings {
     pub list: Vec<Finding>,
     /// Every confirmed failure, variants too.
-    seen: Vec<Failure>,
+    pub seen: Vec<Failure>,
     repeated_deaths: u64,
 }
 
@@ -43,12 +43,6 @@ impl Findings {
         // Another bug may hide among the repeats, so a dwindling share is examined anyway.
         self.repeated_deaths += 1;
         self.repeated_deaths < 4 || !self.repeated_deaths.is_power_of_two()
-    }
-
-    /// The shrunk programs that fail where this suspect does.
-    pub fn programs_like(&self, suspect: &Failure) -> Vec<Bytes> {
-        let alike = self.seen.iter().filter(|seen| seen.same_site(suspect));
-        alike.map(|seen| seen.program.clone()).collect()
     }
 
     /// Saves a failure unless it has been saved already, and gives it back if it is a new finding.

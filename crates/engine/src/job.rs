@@ -35,8 +35,8 @@ pub(crate) struct Shared<'a> {
     pub stats: Mutex<Stats>,
     /// Held while a suspect is examined, so that two jobs do not both shrink one bug.
     pub findings: Mutex<Findings>,
-    /// Shrunk programs for every worker to step over.
-    pub found: Mutex<Vec<Bytes>>,
+    /// What every worker steps over: a copy that can be read while a suspect is examined.
+    pub found: Mutex<Vec<Failure>>,
 }
 
 /// From a job to the thread that writes files and talks to the user.
@@ -90,11 +90,17 @@ impl<'a> Job<'a> {
     }
 
     pub fn run(mut self, mut worker: Worker) -> Result<(), Halt> {
+        let mut lost_since = None;
         loop {
-            match self.drive(&mut worker) {
-                Err(Halt::Died(death)) => self.on_death(&death, &mut worker)?,
+            let mut stall = None;
+            match self.drive(&mut worker, lost_since) {
+                Err(Halt::Died(death)) => {
+                    stall = Some(death.at.elapsed());
+                    self.on_death(&death, &mut worker)?;
+                }
                 result => result?,
             }
+            lost_since = stall.and_then(|stall| Instant::now().checked_sub(stall));
             if self.is_over() {
                 return Ok(());
             }
@@ -112,13 +118,18 @@ impl<'a> Job<'a> {
     }
 
     /// Runs batches until the campaign is over or the worker has to be replaced.
-    fn drive(&mut self, worker: &mut Worker) -> Result<(), Halt> {
+    ///
+    /// After a death, runs stop short of those met so far for twice the time that it has cost, so
+    /// that a shallow one leaves most of the time for the rest. Detours hide whatever lies behind
+    /// them, so they do not last.
+    fn drive(&mut self, worker: &mut Worker, mut lost_since: Option<Instant>) -> Result<(), Halt> {
+        let mut detour_until = Instant::now();
         worker.limit = self.limit;
         let (mut batch, mut stepped_over) = (FIRST_BATCH, 0);
         while !self.is_over() {
             let found = lock(&self.shared.found)[stepped_over..].to_vec();
             stepped_over += found.len();
-            found.into_iter().try_for_each(|program| worker.step_over(program))?;
+            found.iter().try_for_each(|failure| worker.step_over(failure))?;
 
             self.receive()?;
             let (progress, searched) = if !self.seeds.is_empty() {
@@ -128,7 +139,10 @@ impl<'a> Job<'a> {
             } else {
                 let parent = self.queue.next_parent().map_err(anyhow::Error::from)?;
                 batch = LONGEST_BATCH.min(batch * 2);
-                (worker.search(parent, batch)?, true)
+                if let Some(lost_since) = lost_since.take() {
+                    detour_until = Instant::now() + 2 * lost_since.elapsed();
+                }
+                (worker.search(parent, batch, Instant::now() < detour_until)?, true)
             };
             if self.on_progress(progress, searched)? == Health::Tainted {
                 break;
@@ -223,8 +237,8 @@ impl<'a> Job<'a> {
         if !findings.list.iter().any(|finding| finding.failure.same_site(&suspect)) {
             self.tell(Message::Examining(suspect.invariant.clone()));
         }
-        let found = findings.programs_like(&suspect);
-        let (failure, standing) = match target.examine(suspect, &found)? {
+
+        let (failure, standing) = match target.examine(suspect, &findings.seen)? {
             Examined::Found(_, Standing::Flaky) if excuse() => return Ok(Health::Tainted),
             Examined::Found(failure, standing) => (failure, standing),
             Examined::Known(name) => {
@@ -232,17 +246,13 @@ impl<'a> Job<'a> {
                 return Ok(Health::Sound);
             }
         };
-        if standing == Standing::Confirmed && !failure.is_fatal() {
-            let mut found = lock(&self.shared.found);
-            if !found.contains(&failure.program) {
-                found.push(failure.program.clone());
-            }
-        }
+        let seen = findings.seen.len();
         if let Some(finding) = findings.record(target, failure, standing, found_after)? {
             self.tell(Message::Found(Box::new(finding.clone())));
             lock(stats).findings += 1;
             stopped.fetch_or(!campaign.keep_going, Ordering::Relaxed);
         }
+        lock(&self.shared.found).extend_from_slice(&findings.seen[seen..]);
         Ok(if standing == Standing::Flaky { Health::Tainted } else { Health::Sound })
     }
 

@@ -37,8 +37,8 @@ pub enum Examined {
 }
 
 impl Target {
-    /// Shrinks and confirms a suspect. It does not shrink into any of the `found` programs.
-    pub fn examine(&self, suspect: Failure, found: &[Bytes]) -> anyhow::Result<Examined> {
+    /// Shrinks and confirms a suspect. It does not shrink into any already `found`.
+    pub fn examine(&self, suspect: Failure, found: &[Failure]) -> anyhow::Result<Examined> {
         match self.confirm(&suspect, found) {
             Ok(Verdict::Failed(failure)) => Ok(Examined::Found(failure, Standing::Confirmed)),
             Ok(Verdict::Known { name, .. }) => Ok(Examined::Known(name)),
@@ -49,7 +49,7 @@ impl Target {
     }
 
     /// Shrinks first and in haste, since a hang is slow to confirm and most suspects are real.
-    fn confirm(&self, suspect: &Failure, found: &[Bytes]) -> Result<Verdict, Halt> {
+    fn confirm(&self, suspect: &Failure, found: &[Failure]) -> Result<Verdict, Halt> {
         let hasty = match suspect.invariant.as_str() {
             HANG => self.limits.step / 5,
             OUT_OF_MEMORY => self.limits.patient(),
@@ -75,7 +75,7 @@ impl Target {
     fn smallest(
         &self,
         failure: &Failure,
-        found: &[Bytes],
+        found: &[Failure],
         limit: Duration,
     ) -> Result<Option<Failure>, Halt> {
         let program = match self.shrink_in_process(failure, found)? {
@@ -89,13 +89,17 @@ impl Target {
     }
 
     /// Gives nothing if the program, or any candidate on the way, kills the worker.
-    fn shrink_in_process(&self, failure: &Failure, found: &[Bytes]) -> Result<Option<Bytes>, Halt> {
+    fn shrink_in_process(
+        &self,
+        failure: &Failure,
+        found: &[Failure],
+    ) -> Result<Option<Bytes>, Halt> {
         if failure.is_fatal() {
             return Ok(None);
         }
         let mut worker = self.start(0)?;
-        for program in found {
-            worker.step_over(program.clone())?;
+        for other in found.iter().filter(|other| other.same_site(failure)) {
+            worker.step_over(other)?;
         }
         match worker.shrink(failure.program.clone()) {
             Ok(outcome) => Ok(Some(outcome.program)),

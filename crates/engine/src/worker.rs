@@ -9,7 +9,7 @@ use bytes::Bytes;
 use eventfuzz::worker::protocol::{Hello, Outcome, Progress, Reply, Request, VERSION};
 
 use crate::process::Process;
-use crate::{Death, Halt, Target};
+use crate::{Death, Failure, Halt, Target};
 
 /// A running worker.
 pub struct Worker {
@@ -83,8 +83,9 @@ impl Worker {
         &mut self,
         parent: Option<Bytes>,
         time: Duration,
+        detour: bool,
     ) -> Result<Progress, Halt> {
-        ask!(self, Request::Search { parent, time }, Reply::Progress(progress) => progress)
+        ask!(self, Request::Search { parent, time, detour }, Reply::Progress(progress) => progress)
     }
 
     pub(crate) fn replay(&mut self, program: Bytes) -> Result<Outcome, Halt> {
@@ -110,8 +111,9 @@ impl Worker {
         ask!(self, Request::Explain { program, invariant }, Reply::Known(name) => name)
     }
 
-    pub(crate) fn step_over(&mut self, program: Bytes) -> Result<(), Halt> {
-        ask!(self, Request::StepOver(program), Reply::Done => ())
+    pub(crate) fn step_over(&mut self, found: &Failure) -> Result<(), Halt> {
+        let fatal = found.is_fatal().then(|| found.invariant.clone());
+        ask!(self, Request::StepOver { program: found.program.clone(), fatal }, Reply::Done => ())
     }
 
     /// Whether a worker that was taken for hung answers after all.
@@ -125,7 +127,7 @@ impl Worker {
                 (Some(self.limit), true)
             }
             // These run the user's code too, but a death in them is no finding.
-            Request::Start { .. } | Request::StepOver(_) => (Some(self.limit * 10), false),
+            Request::Start { .. } | Request::StepOver { .. } => (Some(self.limit * 10), false),
             Request::Seeds | Request::WriteCorpus { .. } => (Some(Duration::MAX), false),
             _ => (None, false),
         };

@@ -77,7 +77,13 @@ impl Args {
         );
         // Now, so that a bad path costs no campaign and an old report cannot pass for a new one.
         self.write_reports(None)?;
-        let built = package.build(&names)?;
+        let built = match package.build(&names) {
+            Ok(built) => built,
+            Err(error) => {
+                self.write_reports(Some(&Report::new(&package, Vec::new(), &names)))?;
+                return Err(error);
+            }
+        };
 
         let on_loopback = |peer: &String| match peer.parse::<u16>() {
             Ok(port) => format!("127.0.0.1:{port}"),

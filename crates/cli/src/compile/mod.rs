@@ -38,7 +38,8 @@ const INSTRUMENTED_SETTINGS: [&str; 2] = ["debug-assertions=true", "overflow-che
 /// Built targets, pinned against any later build for as long as this lives.
 pub struct Built {
     pub targets: Vec<Target>,
-    _pinned: TempDir,
+    /// Their folder, and the lock that shows it to be in use.
+    _pinned: (TempDir, File),
 }
 
 /// Opens the fuzz package and builds the named target, or else all of them.
@@ -69,10 +70,10 @@ impl FuzzPackage {
         ensure!(!interrupted(), "interrupted");
         ensure!(status.success(), "the harness does not compile; cargo's errors are above");
 
-        let pinned = TempDir::with_prefix_in("pinned-", &folder).with_context(cannot_write)?;
+        let pinned = new_pinned_folder(&folder.join("pinned")).with_context(cannot_write)?;
         let mut targets = Vec::new();
         for name in names {
-            let binary = pinned.path().join(name);
+            let binary = pinned.0.path().join(name);
             let output = folder.join(&self.rustc.host).join(PROFILE).join(name);
             fs::hard_link(&output, &binary)
                 .or_else(|_| fs::copy(&output, &binary).map(drop))
@@ -122,6 +123,22 @@ impl FuzzPackage {
         wrapper::install(&mut cargo, &packages)?;
         Ok(cargo)
     }
+}
+
+/// Also removes the folders of commands that were killed.
+fn new_pinned_folder(parent: &Path) -> io::Result<(TempDir, File)> {
+    fs::create_dir_all(parent)?;
+    for old in fs::read_dir(parent)? {
+        let old = old?.path();
+        if File::open(&old).is_ok_and(|old| old.try_lock().is_ok()) {
+            // Its owner may be removing it too.
+            let _ = fs::remove_dir_all(old);
+        }
+    }
+    let folder = TempDir::new_in(parent)?;
+    let lock = File::open(folder.path())?;
+    lock.lock()?;
+    Ok((folder, lock))
 }
 
 fn lock(folder: &Path) -> io::Result<File> {

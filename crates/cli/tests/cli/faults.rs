@@ -73,6 +73,16 @@ fn a_campaign_goes_on_past_a_crash_and_steps_over_it_once_known() {
     scratch.run(&[AMPLE, "--strict"]).exits(1).says("SIGSEGV");
 }
 
+#[test]
+fn a_shallow_known_hang_leaves_time_for_the_rest() {
+    let scratch = Scratch::door("known_hang", "loop");
+    let defect = r#"(invariant: "Hang", reason: "spins", events: [Open, Write(200)])"#;
+    put(&scratch.folder("known_defects").join("spins.ron"), defect);
+    let ended = scratch.run(&["--time=3s", "--timeout=200ms"]).exits(0);
+    // Without detours, a worker hangs within its first few dozen runs.
+    assert!(ended.count("executions") > 2000, "{}", ended.text);
+}
+
 /// A target whose workers each hold a lock in the returned folder.
 fn watched(name: &'static str, fault: &str) -> (Scratch, PathBuf) {
     let scratch = Scratch::door(name, fault);
@@ -130,6 +140,9 @@ fn kill_9_loses_nothing_that_was_saved() {
     for moment in ["fuzzing kill_9", "hit Sound", "found after", "runs/s"] {
         let mut running = scratch.start(&["--time=unlimited", "--keep-going"]);
         running.wait_for(moment);
+        if moment == "runs/s" {
+            running.wait_until("it has saved some", |_| !files(&corpus).is_empty());
+        }
         saved.extend([files(&corpus), files(&findings)].concat());
         running.kill_9();
     }
@@ -203,5 +216,6 @@ fn mistakes_are_named() {
     put(&scratch.folder("seeds").join("typo.ron"), "(events: [\n    Opne,\n])");
     scratch.run(&[]).exits(2).says("typo.ron:2:");
     scratch.use_model("Missing");
-    scratch.run(&[]).exits(2).says("cannot find type `Missing`").says("does not compile");
+    let ended = scratch.run(&[]).exits(2).says("cannot find type `Missing`");
+    assert_eq!(ended.says("does not compile").json["status"], "error");
 }
