@@ -42,6 +42,6 @@ fn run() -> anyhow::Result<Status> {
         args.remove(1);
     }
     let cli = Cli::parse_from(args);
-    ctrlc::set_handler(eventfuzz_engine::interrupt)?;
+    eventfuzz_engine::catch_interrupts()?;
     cli.command.run()
 }

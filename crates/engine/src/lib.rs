@@ -8,6 +8,7 @@ mod broker;
 mod campaign;
 mod failure;
 mod findings;
+mod interrupt;
 mod job;
 mod minimize;
 mod pages;
@@ -19,27 +20,14 @@ mod target;
 mod triage;
 mod worker;
 
-use std::sync::atomic::{AtomicBool, Ordering};
-
 pub use broker::Network;
 pub use campaign::{Campaign, Notice, Stop, Summary};
 pub use failure::{Failure, Verdict};
 pub use findings::{Finding, save_new};
+pub use interrupt::{catch_interrupts, interrupted};
 pub use minimize::Minimized;
 pub use process::{Death, Halt};
 pub use stats::{Stats, Traffic};
 pub use target::{Limits, Target};
 pub use triage::{Examined, Standing};
 pub use worker::Worker;
-
-static INTERRUPTED: AtomicBool = AtomicBool::new(false);
-
-/// Asks everything in progress to save what it has and return.
-pub fn interrupt() {
-    INTERRUPTED.store(true, Ordering::Relaxed);
-}
-
-/// Whether [`interrupt`] has been called.
-pub fn interrupted() -> bool {
-    INTERRUPTED.load(Ordering::Relaxed)
-}

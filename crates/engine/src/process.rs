@@ -67,6 +67,8 @@ pub(crate) struct Process {
     journal: PathBuf,
     last_words: Receiver<Vec<u8>>,
     memory_limit: u64,
+    /// Taken when it is killed, since its number can then go to another process.
+    group: Option<Pid>,
 }
 
 impl Process {
@@ -88,6 +90,7 @@ impl Process {
             command.spawn().with_context(|| format!("cannot start {}", target.binary.display()))?;
         let last_words = keep_last_words(child.stderr.take().expect("piped"), target.echo);
         Ok(Self {
+            group: Some(Pid::from_raw(child.id().cast_signed())),
             child,
             socket: BufReader::new(ours),
             _journal_file: journal_file,
@@ -178,9 +181,11 @@ impl Process {
         }
     }
 
-    fn kill(&self) {
-        // Fails only when the whole group has gone already.
-        let _ = killpg(Pid::from_raw(self.child.id().cast_signed()), Signal::SIGKILL);
+    fn kill(&mut self) {
+        if let Some(group) = self.group.take() {
+            // Fails only when the whole group has gone already.
+            let _ = killpg(group, Signal::SIGKILL);
+        }
     }
 }
 

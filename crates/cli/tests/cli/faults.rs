@@ -3,6 +3,8 @@
 use std::fs::{self, File};
 use std::path::{Path, PathBuf};
 
+use nix::sys::signal::{Signal, kill};
+
 use crate::support::*;
 
 /// The fault is found, shrunk out of process, and replayed by the printed command.
@@ -112,6 +114,18 @@ fn ctrl_c_writes_the_reports_and_leaves_nothing_behind() {
 }
 
 #[test]
+fn a_campaign_outlives_its_terminal_under_nohup_and_ends_well_on_sigterm() {
+    let scratch = Scratch::door("nohup", "");
+    let mut running =
+        Running::start(scratch.command("nohup", &[TOOL, "run", "nohup", "--time=unlimited"]));
+    running.wait_for("fuzzing nohup");
+    kill(running.id(), Signal::SIGHUP).unwrap();
+    running.goes_on();
+    kill(running.id(), Signal::SIGTERM).unwrap();
+    running.end().exits(0).says("it was interrupted");
+}
+
+#[test]
 fn ctrl_c_keeps_a_hit_that_is_still_being_examined() {
     let (scratch, alive) = watched("ctrl_c_hang", "loop");
     let mut running = scratch.start(&["--time=unlimited"]);
@@ -174,8 +188,7 @@ fn a_rebuild_does_not_reach_a_running_campaign() {
     running.wait_for("found after");
     scratch.use_model("Vault");
     scratch.tool("list", &[]).exits(0).says("Phrase");
-    let lines = running.text().matches("runs/s").count();
-    running.wait_until("it has gone on", |r| r.text().matches("runs/s").count() > lines);
+    running.goes_on();
     running.ctrl_c().exits(1).never_says("Phrase");
     assert!(files(&scratch.working_corpus()).iter().all(|file| !read(file).contains("Phrase")));
 }

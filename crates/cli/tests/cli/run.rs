@@ -68,8 +68,7 @@ fn overflow_checks_and_debug_assertions_are_on_whatever_the_release_profile() {
 fn collect(scratch: &Scratch, count: usize, args: &[&str]) -> Ended {
     let mut running = scratch.start(&[&["--time=unlimited", "--keep-going"], args].concat());
     running.wait_until("the findings", |r| r.text().matches("found after").count() >= count);
-    let lines = running.text().matches("runs/s").count();
-    running.wait_until("a progress line", |r| r.text().matches("runs/s").count() > lines);
+    running.goes_on();
     running.ctrl_c().exits(1)
 }
 

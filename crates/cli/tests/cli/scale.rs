@@ -29,8 +29,7 @@ fn join(scratch: &Scratch, address: &str) -> Running {
 fn outlives(mut survivor: Running, victim: Running) {
     survivor.wait_for("arrived");
     victim.kill_9();
-    let lines = survivor.text().matches("runs/s").count();
-    survivor.wait_until("it has gone on", |r| r.text().matches("runs/s").count() > lines);
+    survivor.goes_on();
     let ended = survivor.ctrl_c().exits(1).says("it was interrupted").never_says("error");
     assert_eq!(events(&ended.finding().1), [format!("Number({SECRET})")]);
 }

@@ -193,6 +193,12 @@ impl Running {
         self.wait_until(text, |running| running.text().contains(text));
     }
 
+    /// Waits for one more line of progress.
+    pub fn goes_on(&mut self) {
+        let lines = self.text().matches("runs/s").count();
+        self.wait_until("it goes on", |running| running.text().matches("runs/s").count() > lines);
+    }
+
     pub fn wait_until(&mut self, what: &str, mut done: impl FnMut(&Self) -> bool) {
         wait_until(what, || {
             let ended = self.child.try_wait().unwrap().is_some();
