@@ -202,7 +202,7 @@ impl Search {
         // An entry that passed before can fail now, if state outlives a run.
         if has_run && !self.runner.violations().is_empty() {
             self.tape.clone_from(&entry);
-            self.conclude(&[])?;
+            self.conclude(None)?;
         }
         self.clear_edges();
         for patch in self.solver.patches(&mut self.generator, &entry, comparisons) {
