@@ -1,0 +1,150 @@
+//! The state of one connection, and what each of the subject's calls does to it.
+
+use std::io::{self, ErrorKind, IoSlice};
+use std::task::{Poll, Waker};
+
+/// How many calls or polls in a row may achieve nothing before they count as a spin.
+pub const MAX_FUTILE: u32 = 10_000;
+
+/// How many bytes the subject may write in one run before that counts as a spin.
+const MAX_OUTPUT: usize = 64 << 20;
+
+#[derive(Debug, Default)]
+pub struct Line {
+    /// All that the peer has sent. `consumed <= arrived <= input.len()`.
+    pub input: Vec<u8>,
+    pub arrived: usize,
+    pub consumed: usize,
+    /// All that the subject has written. The peer has the first `flushed` bytes.
+    pub output: Vec<u8>,
+    pub flushed: usize,
+    pub faults: Faults,
+    /// Whether what the peer sends arrives at once.
+    pub is_direct: bool,
+    pub is_half_closed: bool,
+    pub is_reset: bool,
+    pub is_shut_down: bool,
+    pub reader: Option<Waker>,
+    pub writer: Option<Waker>,
+    futile_calls: u32,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
+pub struct Faults {
+    pub max_read: Option<usize>,
+    pub max_write: Option<usize>,
+    /// How many more bytes are taken before writes block.
+    pub room: Option<usize>,
+    pub is_buffered: bool,
+    pub is_flush_blocked: bool,
+    pub is_interrupted: bool,
+}
+
+impl Line {
+    /// Takes up to `max` bytes. None at all is the end of the stream.
+    pub fn read(&mut self, max: usize, waker: &Waker) -> Poll<io::Result<&[u8]>> {
+        self.enter(ErrorKind::ConnectionReset)?;
+        let has_ended = self.is_half_closed && self.consumed == self.input.len();
+        if self.consumed == self.arrived && !has_ended && max > 0 {
+            return park(&mut self.reader, waker);
+        }
+        let start = self.consumed;
+        let len = (self.arrived - start).min(max).min(self.faults.max_read.unwrap_or(max));
+        self.consumed += len;
+        self.achieve(len);
+        Poll::Ready(Ok(&self.input[start..self.consumed]))
+    }
+
+    pub fn write(&mut self, pieces: &[IoSlice], waker: &Waker) -> Poll<io::Result<usize>> {
+        self.enter(ErrorKind::BrokenPipe)?;
+        if self.is_shut_down {
+            return Poll::Ready(Err(ErrorKind::BrokenPipe.into()));
+        }
+        let Faults { room, max_write, .. } = self.faults;
+        let limit = room.into_iter().chain(max_write).min().unwrap_or(usize::MAX);
+        if limit == 0 {
+            return park(&mut self.writer, waker);
+        }
+        let mut len = 0;
+        for piece in pieces {
+            let taken = piece.len().min(limit - len);
+            self.output.extend_from_slice(&piece[..taken]);
+            len += taken;
+        }
+        self.faults.room = room.map(|room| room - len);
+        if !self.faults.is_buffered {
+            self.flushed = self.output.len();
+        }
+        self.achieve(len);
+        Poll::Ready(Ok(len))
+    }
+
+    pub fn flush(&mut self, waker: &Waker) -> Poll<io::Result<()>> {
+        self.enter(ErrorKind::BrokenPipe)?;
+        let held = self.output.len() - self.flushed;
+        if held > 0 && self.faults.is_flush_blocked {
+            return park(&mut self.writer, waker);
+        }
+        self.flushed += held;
+        self.achieve(held);
+        Poll::Ready(Ok(()))
+    }
+
+    pub fn shut_down(&mut self, waker: &Waker) -> Poll<io::Result<()>> {
+        self.flush(waker).map_ok(|()| self.is_shut_down = true)
+    }
+
+    /// Grows whenever the subject does something that the peer could come to see.
+    pub fn produced(&self) -> usize {
+        self.output.len() + self.flushed + usize::from(self.is_shut_down)
+    }
+
+    /// Grows whenever either side moves bytes.
+    pub fn progress(&self) -> usize {
+        self.produced() + self.consumed + self.input.len()
+    }
+
+    /// Whether the subject has spun since the last call.
+    pub fn take_spin(&mut self) -> bool {
+        let has_spun = self.is_spinning();
+        self.futile_calls = 0;
+        has_spun
+    }
+
+    pub fn is_spinning(&self) -> bool {
+        self.futile_calls > MAX_FUTILE || self.output.len() > MAX_OUTPUT
+    }
+
+    /// Starts a call. One in a spin fails, which gets most subjects out of their loop.
+    fn enter(&mut self, when_reset: ErrorKind) -> io::Result<()> {
+        self.futile_calls = self.futile_calls.saturating_add(1);
+        if self.is_spinning() {
+            Err(ErrorKind::ConnectionAborted.into())
+        } else if self.is_reset {
+            Err(when_reset.into())
+        } else {
+            Ok(())
+        }
+    }
+
+    fn achieve(&mut self, bytes: usize) {
+        if bytes > 0 {
+            self.futile_calls = 0;
+        }
+    }
+}
+
+/// Keeps only the latest waker, as a socket does.
+pub fn park<T>(slot: &mut Option<Waker>, waker: &Waker) -> Poll<T> {
+    match slot {
+        Some(earlier) => earlier.clone_from(waker),
+        None => *slot = Some(waker.clone()),
+    }
+    Poll::Pending
+}
+
+pub fn wake(slot: &mut Option<Waker>) {
+    if let Some(waker) = slot.take() {
+        waker.wake();
+    }
+}
