@@ -47,11 +47,11 @@ pub enum WireEvent {
         after: u16,
     },
     /// From now on written bytes reach the peer only when flushed, as under TLS.
-    #[event(weight = 2)]
-    Buffer,
-    /// As `Buffer`, and flushes block.
-    #[event(weight = 2)]
-    BlockFlush,
+    #[event(weight = 4)]
+    Buffer {
+        /// Whether flushes block.
+        blocks: bool,
+    },
     /// Writes and flushes no longer block.
     #[event(weight = 3)]
     Unblock,
@@ -160,9 +160,8 @@ fn change(line: &mut Line, event: WireEvent) -> bool {
         WireEvent::ShortReads { max } => line.faults.max_read = Some(max.max(1).into()),
         WireEvent::ShortWrites { max } => line.faults.max_write = Some(max.max(1).into()),
         WireEvent::BlockWrites { after } => line.faults.room = Some(after.into()),
-        WireEvent::Buffer => line.faults.is_buffered = true,
-        WireEvent::BlockFlush => {
-            (line.faults.is_buffered, line.faults.is_flush_blocked) = (true, true);
+        WireEvent::Buffer { blocks } => {
+            (line.faults.is_buffered, line.faults.is_flush_blocked) = (true, blocks);
         }
         WireEvent::Unblock => (line.faults.room, line.faults.is_flush_blocked) = (None, false),
         WireEvent::Interrupt => line.faults.is_interrupted = true,
