@@ -43,7 +43,7 @@ pub struct Faults {
 impl Line {
     /// Takes up to `max` bytes. None at all is the end of the stream.
     pub fn read(&mut self, max: usize, waker: &Waker) -> Poll<io::Result<&[u8]>> {
-        self.enter(ErrorKind::ConnectionReset)?;
+        self.enter(Some(ErrorKind::ConnectionReset))?;
         let has_ended = self.is_half_closed && self.consumed == self.input.len();
         if self.consumed == self.arrived && !has_ended && max > 0 {
             return park(&mut self.reader, waker);
@@ -56,7 +56,7 @@ impl Line {
     }
 
     pub fn write(&mut self, pieces: &[IoSlice], waker: &Waker) -> Poll<io::Result<usize>> {
-        self.enter(ErrorKind::BrokenPipe)?;
+        self.enter(Some(ErrorKind::BrokenPipe))?;
         if self.is_shut_down {
             return Poll::Ready(Err(ErrorKind::BrokenPipe.into()));
         }
@@ -80,8 +80,9 @@ impl Line {
     }
 
     pub fn flush(&mut self, waker: &Waker) -> Poll<io::Result<()>> {
-        self.enter(ErrorKind::BrokenPipe)?;
         let held = self.output.len() - self.flushed;
+        // As on a socket, a flush with nothing to do does not learn of a reset.
+        self.enter((held > 0).then_some(ErrorKind::BrokenPipe))?;
         if held > 0 && self.faults.is_flush_blocked {
             return park(&mut self.writer, waker);
         }
@@ -116,12 +117,12 @@ impl Line {
     }
 
     /// Starts a call. One in a spin fails, which gets most subjects out of their loop.
-    fn enter(&mut self, when_reset: ErrorKind) -> io::Result<()> {
+    fn enter(&mut self, when_reset: Option<ErrorKind>) -> io::Result<()> {
         self.futile_calls = self.futile_calls.saturating_add(1);
         if self.is_spinning() {
             Err(ErrorKind::ConnectionAborted.into())
-        } else if self.is_reset {
-            Err(when_reset.into())
+        } else if let Some(kind) = when_reset.filter(|_| self.is_reset) {
+            Err(kind.into())
         } else {
             Ok(())
         }

@@ -61,7 +61,7 @@ pub enum WireEvent {
     HalfClose,
     /// As `HalfClose`, and the bytes in flight are lost.
     Truncate,
-    /// Every call fails from now on.
+    /// Every read and write fails from now on.
     Reset,
 }
 
