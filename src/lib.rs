@@ -120,6 +120,8 @@ mod manual {
     }
 
     pages! {
+        clock "../docs/kits/clock.md"
+        wire "../docs/kits/wire.md"
         formats "../docs/formats.md"
         hosts "../docs/hosts.md"
         models "../docs/models.md"

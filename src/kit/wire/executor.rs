@@ -108,16 +108,20 @@ impl Executor {
         cx: &mut Context<I>,
     ) {
         self.run(wire, cx);
+        // A task that waits for the wire to take more is owed a wake-up, so none is lost.
+        let is_blocked = wire.line.lock().writer.is_some();
         let (tasks, produced) = (self.tasks(), wire.line.lock().produced());
         self.tasks.iter().for_each(|task| task.waker.wake_by_ref());
         self.run(wire, cx);
         let has_written = wire.line.lock().produced() != produced;
-        cx.check(WireRule::NoLostWakeUp, !has_written, || {
+        cx.check(WireRule::NoLostWakeUp, is_blocked || !has_written, || {
             "a poll that nothing asked for made a task write or flush".to_owned()
         });
-        cx.check(WireRule::NoLostWakeUp, has_written || self.tasks() == tasks, || {
-            "a poll that nothing asked for made a task end".to_owned()
-        });
+        cx.check(
+            WireRule::NoLostWakeUp,
+            is_blocked || has_written || self.tasks() == tasks,
+            || "a poll that nothing asked for made a task end".to_owned(),
+        );
     }
 
     /// When a timer next wakes a task, counted from the start of the run.
