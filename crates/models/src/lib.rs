@@ -4,3 +4,4 @@ pub mod command;
 mod hostd_grammar;
 pub mod program;
 pub mod reply;
+pub mod transaction_sequence;

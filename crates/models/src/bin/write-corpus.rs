@@ -36,6 +36,7 @@ fn sync_all(check: bool) -> Result<Vec<PathBuf>, Error> {
         sync::<models::program::Harness>("program", check)?,
         sync::<models::command::Harness>("command", check)?,
         sync::<models::reply::Harness>("reply", check)?,
+        sync::<models::transaction_sequence::Harness>("transaction_sequence", check)?,
     ];
     Ok(targets.concat())
 }

@@ -1,0 +1,1 @@
+eventfuzz::target!(models::transaction_sequence::Harness);
