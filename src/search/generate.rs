@@ -64,9 +64,12 @@ impl Generator {
     /// A whole program, for hosts that cannot draw on a live model.
     pub fn program(&mut self, tape: &mut Tape) {
         self.restart(tape);
-        for event in 0..self.spread(6) + self.spread(4) {
-            self.event(tape, event);
-        }
+        self.append(tape);
+    }
+
+    /// Appends a generous number of events, since without the live model many will be skipped.
+    pub(super) fn append(&mut self, tape: &mut Tape) {
+        (0..self.spread(7) + self.spread(5)).all(|_| self.event(tape, tape.len()));
     }
 
     /// Takes up the numbers of `tape`'s configuration and of some events, before editing it.

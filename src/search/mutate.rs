@@ -33,13 +33,13 @@ impl Generator {
     ) {
         self.shuffle();
         match self.rng.u8(..16) {
-            0 => self.program(tape),
-            1..6 if tape.len() < MAX_GROWTH => {
+            0..3 => self.program(tape),
+            3..7 if tape.len() < MAX_GROWTH => {
                 tape.truncate((tape.len() + 1).saturating_sub(self.spread(3)));
                 self.recall(tape);
-                (0..self.spread(4)).all(|_| self.event(tape, tape.len()));
+                self.append(tape);
             }
-            6..8 if tape.len() > 0 => {
+            7 if tape.len() > 0 => {
                 let event = tape.event_site(self.rng.usize(..tape.len()));
                 match self.site_within(tape, event).map(|(_, site)| (site.at, tape.shape(site))) {
                     Some((at, Shape::Blob(blob))) => {
