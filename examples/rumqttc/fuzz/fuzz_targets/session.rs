@@ -1,0 +1,1 @@
+eventfuzz::target!(rumqttc_example::Session);
