@@ -1,0 +1,1 @@
+eventfuzz::target!(quinn_proto_example::Streams);
