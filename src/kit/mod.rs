@@ -7,6 +7,6 @@ mod wire;
 pub use clock::{Clock, ClockEvent, ClockRule, Wait};
 pub use pair::{Arrival, Endpoint, Pair, PairEvent, PairRule, Side};
 pub use wire::{
-    Connection, ConnectionEvent, ConnectionRule, Executor, Gate, Link, Sleep, TaskEvent, Timers,
-    Transport, Wire, WireEnd, WireEvent, WireRule,
+    Connection, ConnectionEvent, ConnectionRule, Executor, Gate, Line, Link, Sleep, TaskEvent,
+    Timers, Transport, Wire, WireEnd, WireEvent, WireRule,
 };

@@ -9,23 +9,26 @@ pub const MAX_FUTILE: u32 = 10_000;
 /// How many bytes the subject may write in one run before that counts as a spin.
 const MAX_OUTPUT: usize = 64 << 20;
 
-#[derive(Debug, Default)]
+/// A scripted connection as plain data, for a sans-IO subject that the model feeds itself.
+///
+/// Unlike a [`Wire`](super::Wire), which shares one with the subject, it is `Clone`.
+#[derive(Clone, Debug, Default)]
 pub struct Line {
     /// All that the peer has sent. `consumed <= arrived <= input.len()`.
-    pub input: Vec<u8>,
-    pub arrived: usize,
-    pub consumed: usize,
+    pub(super) input: Vec<u8>,
+    pub(super) arrived: usize,
+    pub(super) consumed: usize,
     /// All that the subject has written. The peer has the first `flushed` bytes.
-    pub output: Vec<u8>,
-    pub flushed: usize,
-    pub faults: Faults,
+    pub(super) output: Vec<u8>,
+    pub(super) flushed: usize,
+    pub(super) faults: Faults,
     /// Whether what the peer sends arrives at once.
-    pub is_direct: bool,
-    pub is_half_closed: bool,
-    pub is_reset: bool,
-    pub is_shut_down: bool,
-    pub reader: Option<Waker>,
-    pub writer: Option<Waker>,
+    pub(super) is_direct: bool,
+    pub(super) is_half_closed: bool,
+    pub(super) is_reset: bool,
+    pub(super) is_shut_down: bool,
+    pub(super) reader: Option<Waker>,
+    pub(super) writer: Option<Waker>,
     futile_calls: u32,
 }
 
@@ -41,11 +44,43 @@ pub struct Faults {
 }
 
 impl Line {
+    /// The bytes that have arrived and that the subject has not consumed.
+    #[inline]
+    pub fn unread(&self) -> &[u8] {
+        &self.input[self.consumed..self.arrived]
+    }
+
+    /// Notes that the subject has taken `len` of the [`unread`](Self::unread) bytes.
+    #[inline]
+    pub fn consume(&mut self, len: usize) {
+        self.consumed += len;
+    }
+
+    /// Whether the peer has stopped sending, and the subject has consumed everything.
+    #[inline]
+    pub fn has_ended(&self) -> bool {
+        self.is_half_closed && self.consumed == self.input.len()
+    }
+
+    /// How many of `len` bytes one write takes. They count against the room before writes block.
+    #[inline]
+    pub fn admit(&mut self, len: usize) -> usize {
+        let Faults { room, max_write, .. } = self.faults;
+        let len = room.into_iter().chain(max_write).fold(len, usize::min);
+        self.faults.room = room.map(|room| room - len);
+        len
+    }
+
+    /// Whether writes block, now or after some more bytes.
+    #[inline]
+    pub fn is_blocking(&self) -> bool {
+        self.faults.room.is_some()
+    }
+
     /// Takes up to `max` bytes. None at all is the end of the stream.
-    pub fn read(&mut self, max: usize, waker: &Waker) -> Poll<io::Result<&[u8]>> {
+    pub(super) fn read(&mut self, max: usize, waker: &Waker) -> Poll<io::Result<&[u8]>> {
         self.enter(Some(ErrorKind::ConnectionReset))?;
-        let has_ended = self.is_half_closed && self.consumed == self.input.len();
-        if self.consumed == self.arrived && !has_ended && max > 0 {
+        if self.unread().is_empty() && !self.has_ended() && max > 0 {
             return park(&mut self.reader, waker);
         }
         let start = self.consumed;
@@ -55,23 +90,19 @@ impl Line {
         Poll::Ready(Ok(&self.input[start..self.consumed]))
     }
 
-    pub fn write(&mut self, pieces: &[IoSlice], waker: &Waker) -> Poll<io::Result<usize>> {
+    pub(super) fn write(&mut self, pieces: &[IoSlice], waker: &Waker) -> Poll<io::Result<usize>> {
         self.enter(Some(ErrorKind::BrokenPipe))?;
         if self.is_shut_down {
             return Poll::Ready(Err(ErrorKind::BrokenPipe.into()));
         }
-        let Faults { room, max_write, .. } = self.faults;
-        let limit = room.into_iter().chain(max_write).min().unwrap_or(usize::MAX);
-        if limit == 0 {
+        if self.faults.room == Some(0) {
             return park(&mut self.writer, waker);
         }
-        let mut len = 0;
+        let len = self.admit(pieces.iter().map(|piece| piece.len()).sum());
+        let end = self.output.len() + len;
         for piece in pieces {
-            let taken = piece.len().min(limit - len);
-            self.output.extend_from_slice(&piece[..taken]);
-            len += taken;
+            self.output.extend_from_slice(&piece[..piece.len().min(end - self.output.len())]);
         }
-        self.faults.room = room.map(|room| room - len);
         if !self.faults.is_buffered {
             self.flushed = self.output.len();
         }
@@ -79,7 +110,7 @@ impl Line {
         Poll::Ready(Ok(len))
     }
 
-    pub fn flush(&mut self, waker: &Waker) -> Poll<io::Result<()>> {
+    pub(super) fn flush(&mut self, waker: &Waker) -> Poll<io::Result<()>> {
         let held = self.output.len() - self.flushed;
         // As on a socket, a flush with nothing to do does not learn of a reset.
         self.enter((held > 0).then_some(ErrorKind::BrokenPipe))?;
@@ -91,28 +122,28 @@ impl Line {
         Poll::Ready(Ok(()))
     }
 
-    pub fn shut_down(&mut self, waker: &Waker) -> Poll<io::Result<()>> {
+    pub(super) fn shut_down(&mut self, waker: &Waker) -> Poll<io::Result<()>> {
         self.flush(waker).map_ok(|()| self.is_shut_down = true)
     }
 
     /// Grows whenever the subject does something that the peer could come to see.
-    pub fn produced(&self) -> usize {
+    pub(super) fn produced(&self) -> usize {
         self.output.len() + self.flushed + usize::from(self.is_shut_down)
     }
 
     /// Grows whenever either side moves bytes.
-    pub fn progress(&self) -> usize {
+    pub(super) fn progress(&self) -> usize {
         self.produced() + self.consumed + self.input.len()
     }
 
     /// Whether the subject has spun since the last call.
-    pub fn take_spin(&mut self) -> bool {
+    pub(super) fn take_spin(&mut self) -> bool {
         let has_spun = self.is_spinning();
         self.futile_calls = 0;
         has_spun
     }
 
-    pub fn is_spinning(&self) -> bool {
+    pub(super) fn is_spinning(&self) -> bool {
         self.futile_calls > MAX_FUTILE || self.output.len() > MAX_OUTPUT
     }
 

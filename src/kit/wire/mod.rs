@@ -15,6 +15,7 @@ use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 pub use connection::{Connection, ConnectionEvent, ConnectionRule, Link, TaskEvent, WireEnd};
 pub use executor::Executor;
 pub use gate::Gate;
+pub use line::Line;
 pub use script::{Wire, WireEvent};
 pub use timers::{Sleep, Timers};
 pub use transport::Transport;

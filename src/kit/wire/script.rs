@@ -86,13 +86,7 @@ impl Wire {
 
     /// Sends bytes from the peer, unless it has closed.
     pub fn send(&self, bytes: &[u8]) {
-        let mut line = self.line.lock();
-        if !line.is_half_closed && !line.is_reset {
-            line.input.extend_from_slice(bytes);
-            if line.is_direct {
-                deliver(&mut line, bytes.len());
-            }
-        }
+        self.line.lock().send(|input| input.extend_from_slice(bytes));
     }
 
     /// Shows `look` all the bytes that have reached the peer. It must not use the wire.
@@ -114,7 +108,7 @@ impl Wire {
 
     /// Applies `event` and wakes whoever waits for it. Skips it, and returns false, if it changes nothing.
     pub fn apply<I: Invariant>(&self, event: &WireEvent, cx: &mut Context<I>) -> bool {
-        let has_effect = change(&mut self.line.lock(), *event);
+        let has_effect = self.line.lock().apply(*event);
         if !has_effect {
             cx.skip();
         }
@@ -124,9 +118,8 @@ impl Wire {
     /// Delivers everything, now and from now on, and ends blocking. A buffer still needs its flush.
     pub fn heal(&self) {
         let mut line = self.line.lock();
-        line.is_direct = true;
-        change(&mut line, WireEvent::Deliver);
-        change(&mut line, WireEvent::Unblock);
+        line.set_direct(true);
+        line.apply(WireEvent::Unblock);
     }
 
     /// Checks that the subject has not looped on the transport since the last check.
@@ -146,54 +139,72 @@ impl Wire {
     }
 }
 
-/// Returns whether anything changed.
-fn change(line: &mut Line, event: WireEvent) -> bool {
-    let in_flight = line.input.len() - line.arrived;
-    let before: Faults = line.faults;
-    match event {
-        _ if line.is_reset => return false,
-        WireEvent::Deliver => return deliver(line, in_flight),
-        WireEvent::DeliverFirst { len } => return deliver(line, in_flight.min(len.into())),
-        WireEvent::DeliverAllBut { len } => {
-            return deliver(line, in_flight.saturating_sub(len.into()));
-        }
-        WireEvent::ShortReads { max } => line.faults.max_read = Some(max.max(1).into()),
-        WireEvent::ShortWrites { max } => line.faults.max_write = Some(max.max(1).into()),
-        WireEvent::BlockWrites { after } => line.faults.room = Some(after.into()),
-        WireEvent::Buffer { blocks } => {
-            (line.faults.is_buffered, line.faults.is_flush_blocked) = (true, blocks);
-        }
-        WireEvent::Unblock => (line.faults.room, line.faults.is_flush_blocked) = (None, false),
-        WireEvent::Interrupt => line.faults.is_interrupted = true,
-        WireEvent::HalfClose | WireEvent::Truncate if line.is_half_closed => return false,
-        WireEvent::HalfClose | WireEvent::Truncate => {
-            if event == WireEvent::Truncate {
-                line.input.truncate(line.arrived);
-            }
-            line.is_half_closed = true;
-            if line.arrived == line.input.len() {
-                wake(&mut line.reader);
-            }
-            return true;
-        }
-        WireEvent::Reset => {
-            line.is_reset = true;
-            wake(&mut line.reader);
-            wake(&mut line.writer);
-            return true;
-        }
+/// The peer's side.
+impl Line {
+    /// Lets `write` append to what the peer has sent. Returns `None` if the peer has closed.
+    pub fn send<T>(&mut self, write: impl FnOnce(&mut Vec<u8>) -> T) -> Option<T> {
+        let written = (!self.is_half_closed && !self.is_reset).then(|| write(&mut self.input));
+        self.set_direct(self.is_direct);
+        written
     }
-    let has_room_again = before.room == Some(0) && line.faults.room != Some(0);
-    if has_room_again || before.is_flush_blocked && !line.faults.is_flush_blocked {
-        wake(&mut line.writer);
-    }
-    line.faults != before
-}
 
-fn deliver(line: &mut Line, len: usize) -> bool {
-    line.arrived += len;
-    if len > 0 {
-        wake(&mut line.reader);
+    /// Sets whether what the peer sends arrives at once, and returns whether that changed.
+    pub fn set_direct(&mut self, is_direct: bool) -> bool {
+        if is_direct {
+            self.apply(WireEvent::Deliver);
+        }
+        std::mem::replace(&mut self.is_direct, is_direct) != is_direct
     }
-    len > 0
+
+    /// Applies `event`, and returns whether anything changed.
+    pub fn apply(&mut self, event: WireEvent) -> bool {
+        let in_flight = self.input.len() - self.arrived;
+        let before: Faults = self.faults;
+        match event {
+            _ if self.is_reset => return false,
+            WireEvent::Deliver => return self.deliver(in_flight),
+            WireEvent::DeliverFirst { len } => return self.deliver(in_flight.min(len.into())),
+            WireEvent::DeliverAllBut { len } => {
+                return self.deliver(in_flight.saturating_sub(len.into()));
+            }
+            WireEvent::ShortReads { max } => self.faults.max_read = Some(max.max(1).into()),
+            WireEvent::ShortWrites { max } => self.faults.max_write = Some(max.max(1).into()),
+            WireEvent::BlockWrites { after } => self.faults.room = Some(after.into()),
+            WireEvent::Buffer { blocks } => {
+                (self.faults.is_buffered, self.faults.is_flush_blocked) = (true, blocks);
+            }
+            WireEvent::Unblock => (self.faults.room, self.faults.is_flush_blocked) = (None, false),
+            WireEvent::Interrupt => self.faults.is_interrupted = true,
+            WireEvent::HalfClose | WireEvent::Truncate if self.is_half_closed => return false,
+            WireEvent::HalfClose | WireEvent::Truncate => {
+                if event == WireEvent::Truncate {
+                    self.input.truncate(self.arrived);
+                }
+                self.is_half_closed = true;
+                if self.arrived == self.input.len() {
+                    wake(&mut self.reader);
+                }
+                return true;
+            }
+            WireEvent::Reset => {
+                self.is_reset = true;
+                wake(&mut self.reader);
+                wake(&mut self.writer);
+                return true;
+            }
+        }
+        let has_room_again = before.room == Some(0) && self.faults.room != Some(0);
+        if has_room_again || before.is_flush_blocked && !self.faults.is_flush_blocked {
+            wake(&mut self.writer);
+        }
+        self.faults != before
+    }
+
+    fn deliver(&mut self, len: usize) -> bool {
+        self.arrived += len;
+        if len > 0 {
+            wake(&mut self.reader);
+        }
+        len > 0
+    }
 }

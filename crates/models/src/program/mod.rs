@@ -96,7 +96,7 @@ impl Harness {
         let session = &self.session;
         let sides = [Client, Upstream].map(|side| {
             let wire = session.wire(side);
-            let backlog = (wire.unread().is_empty(), session.relay.output(side).is_empty());
+            let backlog = (wire.line.unread().is_empty(), session.relay.output(side).is_empty());
             (session.seen.read_from(side).expecting(), backlog, wire.eof_read, wire.relay)
         });
         (sides, session.seen.answers.exchanges() > 0)

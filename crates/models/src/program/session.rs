@@ -4,6 +4,7 @@ use std::num::NonZeroUsize;
 use std::time::SystemTime;
 
 use eventfuzz::Context;
+use eventfuzz::kit::WireEvent;
 use http1::Side::{self, Client, Upstream};
 use http1::{Action, Relay};
 
@@ -40,7 +41,8 @@ impl Session {
         if limits.dated {
             relay.set_date(SystemTime::UNIX_EPOCH);
         }
-        let (clock, wires, peers) = Default::default();
+        let (clock, peers) = Default::default();
+        let wires = [Wire::new(), Wire::new()];
         let mut session =
             Self { relay, limits, clock, seen: Transcript::new(limits), wires, peers };
         session.flush(cx);
@@ -69,11 +71,17 @@ impl Session {
             | Step::Raw { side, .. } => self.send(side.into(), step),
             Step::SplitRead { side, cut } => self.wire_mut(side).split(cut),
             Step::Hold { side } => self.wire_mut(side).hold(),
-            Step::Deliver { side, len } => self.wire_mut(side).deliver(len.into()),
-            Step::Release { side } => self.wire_mut(side).release(),
-            Step::ShortWrites { side, len } => self.wire_mut(side).shorten_writes(len.into()),
-            Step::Block { side, after } => self.wire_mut(side).block(after.into()),
-            Step::Unblock { side } => self.wire_mut(side).unblock(),
+            Step::Deliver { side, len } => {
+                self.wire_mut(side).line.apply(WireEvent::DeliverFirst { len: len.into() })
+            }
+            Step::Release { side } => self.wire_mut(side).line.set_direct(true),
+            Step::ShortWrites { side, len } => {
+                self.wire_mut(side).hamper(WireEvent::ShortWrites { max: len })
+            }
+            Step::Block { side, after } => {
+                self.wire_mut(side).hamper(WireEvent::BlockWrites { after: after.into() })
+            }
+            Step::Unblock { side } => self.wire_mut(side).line.apply(WireEvent::Unblock),
             Step::HalfClose { side } => self.wire_mut(side).end(PeerEnd::HalfClosed),
             Step::Close { side } => self.wire_mut(side).end(PeerEnd::Closed),
             Step::Reset { side } => self.reset(side.into()),
@@ -98,7 +106,8 @@ impl Session {
 
     fn send(&mut self, from: Side, step: &Step) -> bool {
         let (wire, peer) = (&mut self.wires[from as usize], &mut self.peers[from as usize]);
-        wire.peer_can_send() && peer.write(step, &self.seen.forwarded, &mut wire.sent)
+        wire.peer_can_send()
+            && wire.line.send(|sent| peer.write(step, &self.seen.forwarded, sent)) == Some(true)
     }
 
     fn reset(&mut self, side: Side) -> bool {
@@ -118,7 +127,10 @@ impl Session {
             if wire.take_eof() {
                 self.relay.handle_eof(from);
                 self.seen.relay_read_eof(from);
-            } else if wire.unread().is_empty() || wire.is_closed() || !self.relay.wants_read(from) {
+            } else if wire.line.unread().is_empty()
+                || wire.is_closed()
+                || !self.relay.wants_read(from)
+            {
                 return progress;
             } else {
                 let piece = wire.next_piece();
@@ -161,7 +173,7 @@ impl Session {
                 self.reset(to);
                 return;
             }
-            let len = wire.write(output.len());
+            let len = wire.line.admit(output.len());
             if len == 0 {
                 return;
             }

@@ -12,11 +12,11 @@ use crate::program::wire::RelayEnd;
 /// With no write blocked, the relay rests only when it has done all that it can.
 pub(super) fn check(session: &Session, checks: &Checks, cx: &mut Context<Rule>) {
     let (client, upstream, seen) = (session.wire(Client), session.wire(Upstream), &session.seen);
-    if client.is_blocking() || upstream.is_blocking() {
+    if client.line.is_blocking() || upstream.line.is_blocking() {
         return;
     }
     if !upstream.is_closed() {
-        require(cx, upstream.unread().is_empty(), "upstream is not being read");
+        require(cx, upstream.line.unread().is_empty(), "upstream is not being read");
         require(cx, !upstream.eof_read, "upstream has finished, and is kept open");
         require(cx, seen.responses.fault().is_none(), "upstream is at fault, and is kept open");
         require(cx, client.relay == RelayEnd::Open, "upstream is kept open for no client");
@@ -24,7 +24,7 @@ pub(super) fn check(session: &Session, checks: &Checks, cx: &mut Context<Rule>) 
     match client.relay {
         RelayEnd::Open => {}
         RelayEnd::Shut => {
-            let waiting = client.unread().is_empty() && !client.eof_read;
+            let waiting = client.line.unread().is_empty() && !client.eof_read;
             require(cx, waiting, "the client is shut, and is neither read nor closed");
             return;
         }
@@ -37,7 +37,7 @@ pub(super) fn check(session: &Session, checks: &Checks, cx: &mut Context<Rule>) 
     require(cx, stage < Stage::InBody || !upstream.is_closed(), "a request has no upstream");
     require(
         cx,
-        stage == Stage::Whole || client.unread().is_empty(),
+        stage == Stage::Whole || client.line.unread().is_empty(),
         "the client is not being read",
     );
     require(

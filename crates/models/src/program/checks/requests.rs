@@ -41,7 +41,7 @@ fn is_disturbed(session: &Session) -> bool {
     session.clock.any_expired()
         || client.peer >= PeerEnd::Closed
         || upstream.peer != PeerEnd::Open
-        || upstream.is_blocking()
+        || upstream.line.is_blocking()
         || seen.answered_early
         || seen.responses.is_suspect()
         || seen.responses.closes()
