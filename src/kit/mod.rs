@@ -1,11 +1,19 @@
 //! Ready events and rules for what most protocol code has in common.
 
 mod clock;
+mod differential;
+mod heap;
 mod pair;
+mod stream;
 mod wire;
 
 pub use clock::{Clock, ClockEvent, ClockRule, Wait};
+pub use differential::{Compare, Differential, DifferentialRule, Parsed};
+pub use heap::{Counting, Heap, HeapEvent, HeapRule};
 pub use pair::{Arrival, Endpoint, Pair, PairEvent, PairRule, Side};
+#[cfg(feature = "tokio-util")]
+pub use stream::Codec;
+pub use stream::{Decode, Encoder, Input, Lie, Output, Stream, StreamEvent, StreamRule};
 pub use wire::{
     Connection, ConnectionEvent, ConnectionRule, Executor, Gate, Line, Link, Sleep, TaskEvent,
     Timers, Transport, Wire, WireEnd, WireEvent, WireRule,

@@ -1,0 +1,85 @@
+//! The Heap kit, on a table of keys.
+
+use std::collections::VecDeque;
+use std::sync::OnceLock;
+
+use eventfuzz::kit::{Counting, Heap, HeapEvent, HeapRule};
+use eventfuzz::{Context, Model};
+
+#[global_allocator]
+static HEAP: Counting = Counting::SYSTEM;
+
+/// Remembers `LIMIT` keys, in room set aside at the start. If it `LEAKS`, it never frees key 7.
+struct Table<const LIMIT: usize, const LEAKS: bool>(VecDeque<Vec<u8>>);
+
+impl<const LIMIT: usize, const LEAKS: bool> Table<LIMIT, LEAKS> {
+    fn new() -> Self {
+        // Built once and never freed, which is no leak.
+        static NAME: OnceLock<String> = OnceLock::new();
+        NAME.get_or_init(|| "table".to_owned());
+        Self(VecDeque::with_capacity(64))
+    }
+
+    fn insert(&mut self, key: u8) -> Option<usize> {
+        self.0.truncate(LIMIT);
+        self.0.push_front(vec![key]);
+        Some(16)
+    }
+}
+
+impl<const LIMIT: usize, const LEAKS: bool> Drop for Table<LIMIT, LEAKS> {
+    fn drop(&mut self) {
+        self.0.drain(..).filter(|key| LEAKS && key == &[7]).for_each(std::mem::forget);
+    }
+}
+
+struct Harness<const LIMIT: usize, const LEAKS: bool> {
+    heap: Heap,
+    table: Option<Table<LIMIT, LEAKS>>,
+    keys: Vec<u8>,
+}
+
+impl<const LIMIT: usize, const LEAKS: bool> Model for Harness<LIMIT, LEAKS> {
+    type Event = HeapEvent<u8>;
+    type Invariant = HeapRule;
+    type Config = ();
+
+    fn new(_: &(), _: &mut Context<HeapRule>) -> Self {
+        let mut heap = Heap::default();
+        heap.horizon = 16 << 10;
+        Self { table: Some(heap.track(Table::new)), heap, keys: Vec::new() }
+    }
+
+    fn apply(&mut self, event: &HeapEvent<u8>, cx: &mut Context<HeapRule>) {
+        let (HeapEvent::Once(key) | HeapEvent::Flood(key)) = *event;
+        self.keys.push(key);
+        self.heap.apply(event, cx, |&key| self.table.as_mut()?.insert(key));
+    }
+
+    fn finish(&mut self, cx: &mut Context<HeapRule>) {
+        self.heap.finish(self.table.take(), cx, || {
+            let mut table = Table::<LIMIT, LEAKS>::new();
+            self.keys.iter().for_each(|&key| _ = table.insert(key));
+        });
+    }
+}
+
+fn broken<M: Model>() -> Option<&'static str> {
+    let program = eventfuzz::find::<M>(20_000, 1)?;
+    Some(eventfuzz::run_strict::<M>(&program).violations[0].invariant)
+}
+
+#[test]
+fn growth_up_to_a_limit_passes() {
+    assert_eq!(broken::<Harness<200, false>>(), None);
+}
+
+#[test]
+fn growth_without_a_limit_is_caught() {
+    assert_eq!(broken::<Harness<{ usize::MAX }, false>>(), Some("BoundedMemory"));
+}
+
+#[test]
+fn a_leak_is_caught() {
+    assert_eq!(broken::<Harness<200, true>>(), Some("NoLeak"));
+}
