@@ -15,6 +15,6 @@ pub use pair::{Arrival, Endpoint, Pair, PairEvent, PairRule, Side};
 pub use stream::Codec;
 pub use stream::{Decode, Encoder, Input, Lie, Output, Stream, StreamEvent, StreamRule};
 pub use wire::{
-    Connection, ConnectionEvent, ConnectionRule, Executor, Gate, Line, Link, Sleep, TaskEvent,
-    Timers, Transport, Wire, WireEnd, WireEvent, WireRule,
+    Call, Connection, ConnectionEvent, ConnectionRule, Executor, Gate, Line, Link, Part, Sleep,
+    TaskEvent, Timers, Transport, Wire, WireEnd, WireEvent, WireRule,
 };

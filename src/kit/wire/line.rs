@@ -40,7 +40,8 @@ pub struct Faults {
     pub room: Option<usize>,
     pub is_buffered: bool,
     pub is_flush_blocked: bool,
-    pub is_interrupted: bool,
+    /// By [`Call`](super::Call).
+    pub is_interrupted: [bool; 3],
 }
 
 impl Line {

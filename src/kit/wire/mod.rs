@@ -16,7 +16,7 @@ pub use connection::{Connection, ConnectionEvent, ConnectionRule, Link, TaskEven
 pub use executor::Executor;
 pub use gate::Gate;
 pub use line::Line;
-pub use script::{Wire, WireEvent};
+pub use script::{Call, Part, Wire, WireEvent};
 pub use timers::{Sleep, Timers};
 pub use transport::Transport;
 

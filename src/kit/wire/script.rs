@@ -9,22 +9,12 @@ use crate::{Context, Event, Invariant};
 /// What the network does. Bytes that the peer sends stay in flight until they are delivered.
 #[derive(Clone, Copy, Debug, PartialEq, Event)]
 pub enum WireEvent {
-    /// All the bytes in flight arrive.
-    #[event(weight = 12)]
-    Deliver,
-    /// The first bytes in flight arrive.
-    #[event(weight = 4)]
-    DeliverFirst {
-        /// How many.
-        #[event(range = 1..=65535)]
-        len: u16,
-    },
-    /// The bytes in flight arrive, but for the last few.
-    #[event(weight = 4)]
-    DeliverAllBut {
-        /// How many stay behind.
-        #[event(range = 1..=65535)]
-        len: u16,
+    /// Bytes in flight arrive.
+    #[event(weight = 20)]
+    Deliver {
+        /// Which of them.
+        #[event(default)]
+        part: Part,
     },
     /// From now on reads are short, although more bytes are ready.
     #[event(weight = 2)]
@@ -55,14 +45,41 @@ pub enum WireEvent {
     /// Writes and flushes no longer block.
     #[event(weight = 3)]
     Unblock,
-    /// The next `std::io` call fails with `Interrupted`. Async calls never do.
-    Interrupt,
+    /// A `std::io` call fails with `Interrupted`. Async calls never do.
+    Interrupt {
+        /// The next call of this kind.
+        call: Call,
+    },
     /// The peer sends nothing after the bytes in flight, but still reads.
     HalfClose,
     /// As `HalfClose`, and the bytes in flight are lost.
     Truncate,
     /// Every read and write fails from now on.
     Reset,
+}
+
+/// A share of the bytes in flight.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Event)]
+pub enum Part {
+    /// All of them.
+    #[default]
+    #[event(weight = 3)]
+    All,
+    /// So many from the start.
+    First(#[event(range = 1..=65535)] u16),
+    /// All but so many at the end.
+    AllBut(#[event(range = 1..=65535)] u16),
+}
+
+/// A call on the transport.
+#[derive(Clone, Copy, Debug, PartialEq, Event)]
+pub enum Call {
+    /// `read`
+    Read,
+    /// `write` or `write_vectored`
+    Write,
+    /// `flush`
+    Flush,
 }
 
 /// The peer's end of a scripted connection. The subject gets the other end, a [`Transport`].
@@ -151,7 +168,7 @@ impl Line {
     /// Sets whether what the peer sends arrives at once, and returns whether that changed.
     pub fn set_direct(&mut self, is_direct: bool) -> bool {
         if is_direct {
-            self.apply(WireEvent::Deliver);
+            self.apply(WireEvent::Deliver { part: Part::All });
         }
         std::mem::replace(&mut self.is_direct, is_direct) != is_direct
     }
@@ -162,9 +179,11 @@ impl Line {
         let before: Faults = self.faults;
         match event {
             _ if self.is_reset => return false,
-            WireEvent::Deliver => return self.deliver(in_flight),
-            WireEvent::DeliverFirst { len } => return self.deliver(in_flight.min(len.into())),
-            WireEvent::DeliverAllBut { len } => {
+            WireEvent::Deliver { part: Part::All } => return self.deliver(in_flight),
+            WireEvent::Deliver { part: Part::First(len) } => {
+                return self.deliver(in_flight.min(len.into()));
+            }
+            WireEvent::Deliver { part: Part::AllBut(len) } => {
                 return self.deliver(in_flight.saturating_sub(len.into()));
             }
             WireEvent::ShortReads { max } => self.faults.max_read = Some(max.max(1).into()),
@@ -174,7 +193,7 @@ impl Line {
                 (self.faults.is_buffered, self.faults.is_flush_blocked) = (true, blocks);
             }
             WireEvent::Unblock => (self.faults.room, self.faults.is_flush_blocked) = (None, false),
-            WireEvent::Interrupt => self.faults.is_interrupted = true,
+            WireEvent::Interrupt { call } => self.faults.is_interrupted[call as usize] = true,
             WireEvent::HalfClose | WireEvent::Truncate if self.is_half_closed => return false,
             WireEvent::HalfClose | WireEvent::Truncate => {
                 if event == WireEvent::Truncate {

@@ -6,8 +6,8 @@ use std::mem;
 use std::pin::Pin;
 use std::task::{Context, Poll, Waker};
 
-use super::Shared;
 use super::line::Line;
+use super::{Call, Shared};
 
 /// The subject's end of a [`Wire`](super::Wire). Clones are handles to the same connection.
 ///
@@ -54,9 +54,10 @@ impl Transport {
 
     fn without_blocking<T>(
         &self,
+        kind: Call,
         call: impl FnOnce(&mut Context) -> Poll<io::Result<T>>,
     ) -> io::Result<T> {
-        if mem::take(&mut self.line.lock().faults.is_interrupted) {
+        if mem::take(&mut self.line.lock().faults.is_interrupted[kind as usize]) {
             return Err(ErrorKind::Interrupted.into());
         }
         match call(&mut Context::from_waker(Waker::noop())) {
@@ -68,7 +69,7 @@ impl Transport {
 
 impl io::Read for Transport {
     fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
-        self.without_blocking(|cx| self.poll_copy(cx, buffer))
+        self.without_blocking(Call::Read, |cx| self.poll_copy(cx, buffer))
     }
 }
 
@@ -78,11 +79,11 @@ impl io::Write for Transport {
     }
 
     fn write_vectored(&mut self, pieces: &[IoSlice]) -> io::Result<usize> {
-        self.without_blocking(|cx| self.poll_put(cx, pieces))
+        self.without_blocking(Call::Write, |cx| self.poll_put(cx, pieces))
     }
 
     fn flush(&mut self) -> io::Result<()> {
-        self.without_blocking(|cx| self.poll_push(cx))
+        self.without_blocking(Call::Flush, |cx| self.poll_push(cx))
     }
 }
 

@@ -4,7 +4,7 @@ use std::num::NonZeroUsize;
 use std::time::SystemTime;
 
 use eventfuzz::Context;
-use eventfuzz::kit::WireEvent;
+use eventfuzz::kit::{Part, WireEvent};
 use http1::Side::{self, Client, Upstream};
 use http1::{Action, Relay};
 
@@ -72,7 +72,7 @@ impl Session {
             Step::SplitRead { side, cut } => self.wire_mut(side).split(cut),
             Step::Hold { side } => self.wire_mut(side).hold(),
             Step::Deliver { side, len } => {
-                self.wire_mut(side).line.apply(WireEvent::DeliverFirst { len: len.into() })
+                self.wire_mut(side).line.apply(WireEvent::Deliver { part: Part::First(len.into()) })
             }
             Step::Release { side } => self.wire_mut(side).line.set_direct(true),
             Step::ShortWrites { side, len } => {
