@@ -22,7 +22,7 @@ impl Generator {
         }
     }
 
-    /// The whole portfolio as one mutation, for a host that keeps the corpus itself.
+    /// Extends or edits `tape`, for a host that keeps the corpus and runs programs itself.
     ///
     /// `mutate_bytes` is the host's own mutator: it takes a buffer, its length and the most it may have.
     pub fn vary(
@@ -33,13 +33,12 @@ impl Generator {
     ) {
         self.shuffle();
         match self.rng.u8(..16) {
-            0..3 => self.program(tape),
-            3..7 if tape.len() < MAX_GROWTH => {
+            0..6 if tape.len() < MAX_GROWTH => {
                 tape.truncate((tape.len() + 1).saturating_sub(self.spread(3)));
                 self.recall(tape);
                 self.append(tape);
             }
-            7 if tape.len() > 0 => {
+            6 | 7 if tape.len() > 0 => {
                 let event = tape.event_site(self.rng.usize(..tape.len()));
                 match self.site_within(tape, event).map(|(_, site)| (site.at, tape.shape(site))) {
                     Some((at, Shape::Blob(blob))) => {
@@ -63,7 +62,7 @@ impl Generator {
     }
 
     /// Follows the start of `tape` with the end of `donor`.
-    pub fn cross(&mut self, tape: &mut Tape, donor: &Tape, floor: usize) {
+    fn cross(&mut self, tape: &mut Tape, donor: &Tape, floor: usize) {
         let cut = self.rng.usize(floor..=tape.len());
         tape.truncate(cut);
         splice(tape, cut, donor, self.rng.usize(..=donor.len())..donor.len());

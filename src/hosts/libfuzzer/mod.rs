@@ -44,7 +44,7 @@ macro_rules! host {
             });
 
             ::libfuzzer_sys::fuzz_crossover!(|a: &[u8], b: &[u8], out: &mut [u8], seed: u32| {
-                host::cross(a, b, out, seed)
+                host::cross(a, b, out, seed, ::libfuzzer_sys::fuzzer_mutate)
             });
 
             unsafe extern "C" {
@@ -146,35 +146,24 @@ pub fn mutate(
     mutate_bytes: MutateBytes,
 ) -> usize {
     with_host(|host| {
-        host.generator.rng.seed(seed.into());
-        let (latest, bytes) = &host.latest;
-        // libFuzzer mutates one input several times over, so what did nothing in it is often known.
-        let mut tape = if host.latest_passed && data[..size] == **bytes {
-            latest.only(&host.runner.effective_events())
-        } else {
-            Tape::decode(latest.vocabulary, &data[..size])
-        };
-        if let Some(seed) = host.unplayed.pop() {
-            tape = seed;
-        } else {
-            host.generator.vary(&mut tape, latest, mutate_bytes);
-        }
+        let tape = host
+            .unplayed
+            .pop()
+            .unwrap_or_else(|| host.vary(&data[..size], None, seed, mutate_bytes));
         host.emit(tape, &mut data[..max])
     })
 }
 
-/// Writes the start of one program and the end of another to `out`.
-pub fn cross(first: &[u8], second: &[u8], out: &mut [u8], seed: u32) -> usize {
+/// Writes to `out` a mutation of `first` that may take events from `second`.
+pub fn cross(
+    first: &[u8],
+    second: &[u8],
+    out: &mut [u8],
+    seed: u32,
+    mutate_bytes: MutateBytes,
+) -> usize {
     with_host(|host| {
-        host.generator.rng.seed(seed.into());
-        let [mut tape, donor] =
-            [first, second].map(|bytes| Tape::decode(host.latest.0.vocabulary, bytes));
-        if host.generator.one_in(4) {
-            host.generator.cross(&mut tape, &donor, 0);
-        } else {
-            host.generator.shuffle();
-            host.generator.mutate(&mut tape, &donor, None);
-        }
+        let tape = host.vary(first, Some(second), seed, mutate_bytes);
         host.emit(tape, out)
     })
 }
@@ -216,10 +205,35 @@ impl Host {
         ))
     }
 
+    fn vary(
+        &mut self,
+        parent: &[u8],
+        donor: Option<&[u8]>,
+        seed: u32,
+        mutate_bytes: MutateBytes,
+    ) -> Tape {
+        /// One mutation in this many starts a new program, which the next few then build on.
+        const FRESH: usize = 4;
+        let (latest, bytes) = &self.latest;
+        let decode = |bytes| Tape::decode(latest.vocabulary, bytes);
+        self.generator.rng.seed(seed.into());
+        if self.generator.one_in(FRESH) {
+            let mut tape = Tape::new(latest.vocabulary);
+            self.generator.program(&mut tape);
+            return tape;
+        }
+        // libFuzzer mutates one input several times over, so what did nothing in it is often known.
+        let is_known = self.latest_passed && parent == bytes;
+        let mut tape =
+            if is_known { latest.only(&self.runner.effective_events()) } else { decode(parent) };
+        let donor = donor.map(decode);
+        self.generator.vary(&mut tape, donor.as_ref().unwrap_or(latest), mutate_bytes);
+        tape
+    }
+
     /// Writes as many of `tape`'s events as fit.
     fn emit(&mut self, mut tape: Tape, out: &mut [u8]) -> usize {
         loop {
-            tape = tape.compacted();
             let bytes = tape.encode();
             let len = bytes.len().min(out.len());
             if len == bytes.len() || tape.len() == 0 {
@@ -228,6 +242,7 @@ impl Host {
                 return len;
             }
             tape.truncate(tape.len() * 3 / 4);
+            tape = tape.compacted();
         }
     }
 
