@@ -4,13 +4,13 @@ use std::fmt::Debug;
 use std::pin::pin;
 use std::rc::Rc;
 use std::sync::Arc;
-use std::sync::atomic::{AtomicBool, Ordering};
-use std::task::{self, Poll, Wake, Waker};
+use std::task::{self, Poll, Waker};
 
 use bytes::Bytes;
 
 use super::Output;
 use super::feed::{Feed, Stuck};
+use crate::kit::wire::Flag;
 
 /// An iterator over reads, some of which may be empty. Clones share their place.
 #[derive(Clone)]
@@ -87,11 +87,11 @@ impl Input {
     ///
     /// A pause lasts until the loop is idle. Being idle with no read to wait for breaks `Progress`.
     pub fn block_on<T>(&self, reader: impl Future<Output = T>) -> T {
-        let woken = Arc::new(Woken(AtomicBool::new(true)));
+        let woken = Flag::woken();
         let waker = Waker::from(Arc::clone(&woken));
         let mut reader = pin!(reader);
         loop {
-            if !woken.0.swap(false, Ordering::Relaxed) {
+            if !woken.take() {
                 self.0.is_paused.set(false);
                 self.0.reader.take().unwrap_or_else(|| Stuck::Stalled.raise()).wake();
                 continue;
@@ -102,13 +102,5 @@ impl Input {
                 return value;
             }
         }
-    }
-}
-
-struct Woken(AtomicBool);
-
-impl Wake for Woken {
-    fn wake(self: Arc<Self>) {
-        self.0.store(true, Ordering::Relaxed);
     }
 }

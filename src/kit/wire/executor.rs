@@ -36,12 +36,27 @@ impl Task {
     }
 }
 
+/// Records a wake-up.
 #[derive(Default)]
-struct Flag {
+pub(in crate::kit) struct Flag {
     is_set: AtomicBool,
     /// Whoever waits for the flag inside the tokio runtime.
     #[cfg(feature = "tokio")]
     watcher: super::Shared<Option<Waker>>,
+}
+
+impl Flag {
+    /// Starts set, since a new task is due its first poll.
+    pub fn woken() -> Arc<Self> {
+        let flag = Arc::<Self>::default();
+        flag.wake_by_ref();
+        flag
+    }
+
+    /// Clears it, and returns whether it was set.
+    pub fn take(&self) -> bool {
+        self.is_set.swap(false, Relaxed)
+    }
 }
 
 impl Wake for Flag {
@@ -70,8 +85,7 @@ impl Executor {
         task: impl Future<Output = Result<(), E>> + 'static,
     ) {
         let future = Box::pin(async { task.await.map_err(|error| Box::new(error) as _) });
-        let flag = Arc::<Flag>::default();
-        flag.wake_by_ref();
+        let flag = Flag::woken();
         self.tasks.push(Task { future, waker: Arc::clone(&flag).into(), flag });
     }
 
@@ -163,7 +177,7 @@ impl Executor {
         #[cfg(feature = "tokio")]
         let _entered = self.tokio.as_ref().map(super::runtime::Paused::enter);
         self.tasks.retain_mut(|task| {
-            if !task.flag.is_set.swap(false, Relaxed) {
+            if !task.flag.take() {
                 return true;
             }
             let poll = task.future.as_mut().poll(&mut task::Context::from_waker(&task.waker));

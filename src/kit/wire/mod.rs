@@ -14,6 +14,7 @@ use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
 pub use connection::{Connection, ConnectionEvent, ConnectionRule, Link, TaskEvent, WireEnd};
 pub use executor::Executor;
+pub(super) use executor::Flag;
 pub use gate::Gate;
 pub use line::Line;
 pub use script::{Call, Part, Wire, WireEvent};
