@@ -1,0 +1,1 @@
+eventfuzz::target!(eventfuzz::kit::Stream<httparse_example::Head>);

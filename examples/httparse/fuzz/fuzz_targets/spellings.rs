@@ -1,0 +1,1 @@
+eventfuzz::target!(eventfuzz::kit::Differential<httparse_example::Spellings>);
