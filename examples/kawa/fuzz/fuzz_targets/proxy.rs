@@ -1,0 +1,1 @@
+eventfuzz::target!(eventfuzz::kit::Stream<kawa_example::Proxy>);
