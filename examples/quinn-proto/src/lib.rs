@@ -127,6 +127,10 @@ impl Model for Streams {
         // A closed connection drains by itself, with no more word from its peer.
         for side in Side::BOTH {
             let node = &mut self.pair[side];
+            // The known defect `closed_by_first_packet`, which has many more routes after a Retry.
+            if node.retries && node.was_accepted_closed {
+                continue;
+            }
             Clock::check_wait_ends(cx, |cx| {
                 node.expire(cx.now());
                 let draining = node.quic().filter(|quic| quic.is_closed() && !quic.is_drained());

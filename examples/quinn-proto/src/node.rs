@@ -26,6 +26,7 @@ pub struct Node {
     /// Travels as the last byte of each datagram.
     pub port: u8,
     pub retries: bool,
+    pub was_accepted_closed: bool,
     pub is_paused: bool,
     pub lost: Option<ConnectionError>,
     /// By direction, how many streams wait for the peer's permission to open.
@@ -48,6 +49,7 @@ impl Node {
             port: connection.is_some().into(),
             connection,
             retries: false,
+            was_accepted_closed: false,
             is_paused: false,
             lost: None,
             unopened: [0; 2],
@@ -159,7 +161,10 @@ impl kit::Endpoint for Node {
             }
             Some(DatagramEvent::NewConnection(incoming)) => {
                 match self.endpoint.accept(incoming, now, &mut response, None) {
-                    Ok(connection) => self.connection = Some(connection),
+                    Ok(connection) => {
+                        self.was_accepted_closed = connection.1.is_closed();
+                        self.connection = Some(connection);
+                    }
                     Err(error) => self.lost = Some(error.cause),
                 }
             }

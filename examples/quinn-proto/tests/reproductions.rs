@@ -1,0 +1,133 @@
+//! The known defects, without eventfuzz. Each test fails once its bug is fixed.
+
+use std::net::{Ipv4Addr, SocketAddr};
+use std::sync::Arc;
+use std::time::{Duration, Instant};
+
+use quinn_proto::rustls::RootCertStore;
+use quinn_proto::rustls::pki_types::PrivatePkcs8KeyDer;
+use quinn_proto::{
+    ClientConfig, Connection, DatagramEvent, Dir, Endpoint, ServerConfig, TransportConfig,
+};
+
+/// Only a label: quinn-proto does no IO.
+const PEER: SocketAddr = SocketAddr::new(std::net::IpAddr::V4(Ipv4Addr::LOCALHOST), 4000);
+const MILLISECOND: Duration = Duration::from_millis(1);
+
+struct Host {
+    endpoint: Endpoint,
+    connection: Option<Connection>,
+    sent: Vec<Vec<u8>>,
+}
+
+/// A client that has sent its first datagram, and a server. Neither has an idle timeout.
+fn hosts(now: Instant) -> (Host, Host) {
+    let key = rcgen::KeyPair::generate_for(&rcgen::PKCS_ED25519).unwrap();
+    let params = rcgen::CertificateParams::new(["localhost".to_owned()]).unwrap();
+    let certificate = params.self_signed(&key).unwrap().der().clone();
+    let mut roots = RootCertStore::empty();
+    roots.add(certificate.clone()).unwrap();
+    let mut transport = TransportConfig::default();
+    transport.max_idle_timeout(None).mtu_discovery_config(None);
+    let transport = Arc::new(transport);
+    let mut client_config = ClientConfig::with_root_certificates(Arc::new(roots)).unwrap();
+    client_config.transport_config(transport.clone());
+    let key = PrivatePkcs8KeyDer::from(key.serialize_der()).into();
+    let mut server_config = ServerConfig::with_single_cert(vec![certificate], key).unwrap();
+    server_config.transport_config(transport);
+
+    let [mut client, server] = [None, Some(Arc::new(server_config))].map(|config| Host {
+        endpoint: Endpoint::new(Arc::default(), config, true, Some([0; 32])),
+        connection: None,
+        sent: Vec::new(),
+    });
+    client.connection =
+        Some(client.endpoint.connect(now, client_config, PEER, "localhost").unwrap().1);
+    client.drive(now);
+    (client, server)
+}
+
+impl Host {
+    fn quic(&mut self) -> &mut Connection {
+        self.connection.as_mut().unwrap()
+    }
+
+    fn drive(&mut self, now: Instant) {
+        while let Some(event) = self.quic().poll_endpoint_events() {
+            if let Some(reply) = self.endpoint.handle_event(quinn_proto::ConnectionHandle(0), event)
+            {
+                self.quic().handle_event(reply);
+            }
+        }
+        let mut datagram = Vec::new();
+        while self.quic().poll_transmit(now, 1, &mut datagram).is_some() {
+            self.sent.push(std::mem::take(&mut datagram));
+        }
+    }
+
+    fn receive(&mut self, datagrams: impl IntoIterator<Item = Vec<u8>>, now: &mut Instant) {
+        *now += MILLISECOND;
+        for datagram in datagrams {
+            let unused = &mut Vec::new();
+            match self.endpoint.handle(*now, PEER, None, None, datagram[..].into(), unused) {
+                Some(DatagramEvent::ConnectionEvent(_, event)) => self.quic().handle_event(event),
+                Some(DatagramEvent::NewConnection(incoming)) => {
+                    self.connection =
+                        Some(self.endpoint.accept(incoming, *now, unused, None).unwrap().1);
+                }
+                _ => panic!("the datagram was refused"),
+            }
+            self.drive(*now);
+        }
+    }
+}
+
+fn fire_next_timer(mut hosts: [&mut Host; 2], now: &mut Instant) {
+    let deadlines = hosts.iter_mut().filter_map(|host| host.quic().poll_timeout());
+    *now = deadlines.min().unwrap().max(*now);
+    for host in hosts {
+        while host.quic().poll_timeout().is_some_and(|deadline| deadline <= *now) {
+            host.quic().handle_timeout(*now);
+            host.drive(*now);
+        }
+    }
+}
+
+#[test]
+fn closed_by_first_packet() {
+    let mut now = Instant::now();
+    let (mut client, mut server) = hosts(now);
+    client.quic().close(now, 0_u8.into(), Default::default());
+    client.drive(now);
+    server.receive(client.sent.pop(), &mut now);
+    assert!(server.quic().is_closed() && !server.quic().is_drained());
+    assert_eq!(server.quic().poll_timeout(), None);
+}
+
+#[test]
+fn handshake_stalls() {
+    let mut now = Instant::now();
+    let (mut client, mut server) = hosts(now);
+    server.receive(client.sent.drain(..), &mut now);
+    fire_next_timer([&mut client, &mut server], &mut now);
+    client.receive(server.sent.drain(..), &mut now);
+    // For a minute, nothing more gets through. The client's Finished is among what is lost.
+    for _ in 0..6 {
+        fire_next_timer([&mut client, &mut server], &mut now);
+    }
+    client.sent.clear();
+    let stream = client.quic().streams().open(Dir::Uni).unwrap();
+    client.quic().send_stream(stream).finish().unwrap();
+    client.drive(now);
+
+    let crypto_frames = client.quic().stats().frame_tx.crypto;
+    for _ in 0..1000 {
+        if client.sent.is_empty() && server.sent.is_empty() {
+            fire_next_timer([&mut client, &mut server], &mut now);
+        }
+        server.receive(client.sent.drain(..), &mut now);
+        client.receive(server.sent.drain(..), &mut now);
+    }
+    assert!(server.quic().is_handshaking() && !server.quic().is_closed());
+    assert_eq!(client.quic().stats().frame_tx.crypto, crypto_frames);
+}
