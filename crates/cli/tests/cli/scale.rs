@@ -13,8 +13,9 @@ pub fn lock() -> u64 {
 }
 
 /// Starts a node that listens, and gives its address.
-fn hub(scratch: &Scratch) -> (Running, String) {
-    let mut running = scratch.start(&["--time=unlimited", "--keep-going", "--listen=0"]);
+fn hub(scratch: &Scratch, args: &[&str]) -> (Running, String) {
+    let mut running =
+        scratch.start(&[&["--time=unlimited", "--keep-going", "--listen=0"], args].concat());
     running.wait_for("listening on 127.0.0.1:");
     let text = running.text();
     let address = text.lines().find_map(|line| line.strip_prefix("listening on ")).unwrap();
@@ -36,19 +37,28 @@ fn outlives(mut survivor: Running, victim: Running) {
 
 #[test]
 fn a_node_gets_programs_from_its_hub_and_outlives_it() {
-    let (hub, address) = hub(&Scratch::new("hub_knows", "Courier").with("SECRET", SECRET));
+    let (hub, address) = hub(&Scratch::new("hub_knows", "Courier").with("SECRET", SECRET), &[]);
     outlives(join(&Scratch::new("node_waits", "Courier").with("LOCK", lock()), &address), hub);
 }
 
 #[test]
 fn a_hub_gets_programs_from_a_node_and_outlives_it() {
-    let (hub, address) = hub(&Scratch::new("hub_waits", "Courier").with("LOCK", lock()));
+    let (hub, address) = hub(&Scratch::new("hub_waits", "Courier").with("LOCK", lock()), &[]);
     outlives(hub, join(&Scratch::new("node_knows", "Courier").with("SECRET", SECRET), &address));
 }
 
 #[test]
+fn a_resumed_corpus_travels_down_a_tree() {
+    let root = Scratch::new("tree_root", "Courier");
+    put(&root.working_corpus().join("a.ron"), &format!("(events: [Number({SECRET})])"));
+    let (_root, address) = hub(&root, &[]);
+    let (branch, address) = hub(&Scratch::new("tree_branch", "Courier"), &["--connect", &address]);
+    outlives(join(&Scratch::new("tree_leaf", "Courier").with("LOCK", lock()), &address), branch);
+}
+
+#[test]
 fn programs_of_another_vocabulary_are_dropped() {
-    let (_hub, address) = hub(&Scratch::door("hub_of_doors", ""));
+    let (_hub, address) = hub(&Scratch::door("hub_of_doors", ""), &[]);
     let mut stranger = join(&Scratch::new("stranger", "LaterDoor"), &address);
     stranger.wait_for("another node has different events");
     assert_eq!(stranger.ctrl_c().exits(0).target()["shared"]["received"], 0);
