@@ -86,7 +86,7 @@ impl Failure {
     }
 
     /// Whether both fail in one place on one kind of event.
-    fn same_ending(&self, other: &Self) -> bool {
+    pub(crate) fn same_ending(&self, other: &Self) -> bool {
         self.same_site(other) && self.kinds.last() == other.kinds.last()
     }
 

@@ -10,6 +10,9 @@ use eventfuzz::internal::{finding_name, finding_text, write_atomic};
 
 use crate::{Failure, Standing, Target};
 
+/// Past this many findings at one site, only a failure on a new kind of event is another.
+const FINDINGS_PER_SITE: usize = 3;
+
 /// One bug, as far as a campaign can tell.
 #[derive(Clone, Debug)]
 pub struct Finding {
@@ -21,7 +24,7 @@ pub struct Finding {
     pub file: PathBuf,
     /// When it was hit, before any shrinking.
     pub found_after: Duration,
-    /// Saved programs that differ from it only in the order or number of their events.
+    /// Saved programs that fail alike, and are most likely the same bug.
     pub variants: Vec<PathBuf>,
 }
 
@@ -59,9 +62,7 @@ impl Findings {
                 return Ok(None);
             }
             self.seen.push(failure.clone());
-            if let Some(first) = self.list.iter_mut().find(|first| {
-                first.standing == Standing::Confirmed && failure.is_variant_of(&first.failure)
-            }) {
+            if let Some(first) = self.original_of(&failure) {
                 let folder = target.findings.join("variants");
                 first.variants.push(target.save_in(&folder, &failure, standing)?);
                 return Ok(None);
@@ -74,6 +75,19 @@ impl Findings {
         let file = target.save(&failure, standing)?;
         self.list.push(Finding { failure, standing, file, found_after, variants: Vec::new() });
         Ok(self.list.last())
+    }
+
+    /// The finding that a shrunk failure is filed under, unless it counts as a new one.
+    fn original_of(&mut self, failure: &Failure) -> Option<&mut Finding> {
+        let mut here: Vec<_> = self
+            .list
+            .iter_mut()
+            .filter(|f| f.standing == Standing::Confirmed && f.failure.same_site(failure))
+            .collect();
+        let is_crowded = here.len() >= FINDINGS_PER_SITE;
+        let reordered = here.iter().position(|f| failure.is_variant_of(&f.failure));
+        let alike = here.iter().position(|f| is_crowded && failure.same_ending(&f.failure));
+        Some(here.swap_remove(reordered.or(alike)?))
     }
 }
 
@@ -120,4 +134,43 @@ pub fn save_new(
         .expect("the names never run out");
     write_atomic(&path, contents.as_bytes()).with_context(|| cannot(&path))?;
     Ok(path)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::Limits;
+
+    #[test]
+    fn a_crowded_site_takes_variants_and_loses_none() {
+        let folder = tempfile::tempdir().unwrap();
+        let target = Target {
+            name: String::new(),
+            binary: PathBuf::new(),
+            directory: PathBuf::new(),
+            findings: folder.path().to_owned(),
+            campaigns: PathBuf::new(),
+            limits: Limits { step: Duration::ZERO, memory: 0 },
+            strict: false,
+            echo: false,
+        };
+        let mut findings = Findings::default();
+        let is_new = ["A Z", "B Z", "A Z", "C Z", "D Z", "B B Z", "A Y"].map(|kinds| {
+            let failure = Failure {
+                invariant: "Bounded".to_owned(),
+                detail: String::new(),
+                site: "lib.rs:1:1".to_owned(),
+                kinds: kinds.split(' ').map(String::from).collect(),
+                program: bytes::Bytes::new(),
+                text: format!("{kinds}\n"),
+                trace: String::new(),
+            };
+            let recorded = findings.record(&target, failure, Standing::Confirmed, Duration::ZERO);
+            recorded.unwrap().is_some()
+        });
+        assert_eq!(is_new, [true, true, false, true, false, false, true]);
+        for (finding, variant) in findings.list.iter().zip(["D Z", "B B Z"]) {
+            assert!(fs::read_to_string(&finding.variants[0]).unwrap().contains(variant));
+        }
+    }
 }

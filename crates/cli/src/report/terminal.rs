@@ -38,6 +38,10 @@ impl TargetReport {
                 );
             }
         }
+        let variants: Vec<_> = self.findings.iter().flat_map(|f| &f.variants).collect();
+        if let Some(folder) = variants.first().and_then(|file| Path::new(file).parent()) {
+            say!("{} of these in {}", counted(variants.len(), "likely variant"), word(folder));
+        }
         say!("{}: {}", self.name, self.outcome());
     }
 
