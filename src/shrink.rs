@@ -156,16 +156,24 @@ impl Shrinker {
         }
     }
 
-    fn remove_and_lower(&self, event: usize, site: usize) -> Offer {
-        let Some(&site) = self.sites.get(site) else { return Offer::NextPosition };
-        let Shape::Number(number) = self.best.shape(site) else { return Offer::NextAttempt };
-        let current = self.best.number(site.at, number.width);
-        if number.is_table() || current == number.simplest {
+    /// Even attempts lower one number. Odd ones lower the later numbers of its type as well.
+    fn remove_and_lower(&self, event: usize, attempt: usize) -> Offer {
+        let Some(sites @ [first, ..]) = self.sites.get(attempt / 2..) else {
+            return Offer::NextPosition;
+        };
+        let Shape::Number(number) = self.best.shape(*first) else { return Offer::NextAttempt };
+        let value = |site: &Site| self.best.number(site.at, number.width);
+        let can_lower = |site: &&Site| site.shape == first.shape && value(site) != number.simplest;
+        if number.is_table() || !can_lower(&first) {
             return Offer::NextAttempt;
         }
-        let closer = if current > number.simplest { current - 1 } else { current + 1 };
+        let count = if attempt.is_multiple_of(2) { 1 } else { sites.len() };
         self.edited(|tape| {
-            tape.set_number(site.at, number.width, closer);
+            for site in sites.iter().filter(can_lower).take(count) {
+                let old = value(site);
+                let closer = if old > number.simplest { old - 1 } else { old + 1 };
+                tape.set_number(site.at, number.width, closer);
+            }
             tape.remove(event..event + 1);
         })
     }

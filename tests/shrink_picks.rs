@@ -13,11 +13,12 @@ enum Ev {
 
 #[derive(Invariant)]
 enum Rule {
-    /// No armed item is touched while a later one exists.
+    /// No armed item is touched twice while a later one exists.
     Safe,
 }
 
-struct Items(Vec<bool>);
+/// Whether each item is armed, and how often an armed one has been touched.
+struct Items(Vec<bool>, usize);
 
 impl Model for Items {
     type Event = Ev;
@@ -25,21 +26,22 @@ impl Model for Items {
     type Config = ();
 
     fn new(_: &(), _: &mut Context<Rule>) -> Self {
-        Self(Vec::new())
+        Self(Vec::new(), 0)
     }
 
     fn apply(&mut self, event: &Ev, cx: &mut Context<Rule>) {
         let Ev::Touch { item } = *event else { return self.0.push(matches!(event, Ev::Arm)) };
         if let Some(index) = cx.pick(item, 0..self.0.len()) {
-            cx.check(Rule::Safe, !self.0[index] || index + 1 == self.0.len(), String::new);
+            self.1 += usize::from(self.0[index] && index + 1 < self.0.len());
+            cx.check(Rule::Safe, self.1 < 2, String::new);
         }
     }
 }
 
 #[test]
-fn a_pick_follows_its_value_as_earlier_ones_go() {
-    let padded = common::program("Pad, Pad, Pad, Arm, Pad, Touch(item: 3)");
+fn picks_follow_their_value_as_earlier_ones_go() {
+    let padded = common::program("Pad, Pad, Pad, Arm, Pad, Touch(item: 3), Touch(item: 3)");
     let small = eventfuzz::shrink::<Items>(&padded).unwrap();
-    let expected = common::program::<Ev, ()>("Arm, Pad, Touch(item: 0)");
+    let expected = common::program::<Ev, ()>("Arm, Pad, Touch(item: 0), Touch(item: 0)");
     assert_eq!(small.to_string(), expected.to_string());
 }
