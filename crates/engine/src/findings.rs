@@ -71,6 +71,11 @@ impl Findings {
         {
             // Programs that were never shrunk can be told apart by their site alone.
             return Ok(None);
+        } else if standing == Standing::Unconfirmed
+            && self.seen.iter().any(|seen| failure.contains(seen))
+        {
+            // A worker would have stepped over it.
+            return Ok(None);
         }
         let file = target.save(&failure, standing)?;
         self.list.push(Finding { failure, standing, file, found_after, variants: Vec::new() });
