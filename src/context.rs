@@ -49,6 +49,11 @@ impl<'run, I: Invariant> Context<'run, I> {
         self.recorder.progress.waived.insert(rule.into().index());
     }
 
+    /// Whether `rule` has not been [waived](Self::waive), so that work done only for it is needed.
+    pub fn enforces(&self, rule: impl Into<I>) -> bool {
+        !self.recorder.progress.waived.contains(&rule.into().index())
+    }
+
     /// Names the state that the subject is in. The search seeks new states and transitions.
     ///
     /// Keep it coarse: phases and flags, not counters or buffers. Each call site is tracked apart.

@@ -4,8 +4,10 @@ use std::future::poll_fn;
 use std::task::Poll;
 
 use bytes::{Buf, BytesMut};
-use eventfuzz::kit::{Codec, Counting, Decode, Encoder, Input, Output, Stream, StreamRule};
-use eventfuzz::{Bytes, Event, Model};
+use eventfuzz::kit::{
+    Codec, Counting, Decode, Encoder, Input, Output, Stream, StreamEvent, StreamRule,
+};
+use eventfuzz::{Bytes, Context, Event, Model};
 
 #[global_allocator]
 static HEAP: Counting = Counting::SYSTEM;
@@ -149,6 +151,34 @@ fn cuts_change_neither_items_nor_errors() {
 fn an_early_end_yields_no_new_item_unless_waived() {
     assert_caught::<FLUSHES_AT_THE_END>("NoTruncatedItem", "an early end gives");
     assert_eq!(broken::<Stream<Records<FLUSHES_AT_THE_END, true>>>(50_000), None);
+}
+
+struct Waiving(Stream<Records<FLUSHES_AT_THE_END>>);
+
+impl Model for Waiving {
+    type Event = StreamEvent<Message>;
+    type Invariant = StreamRule;
+    type Config = ();
+
+    fn new(_: &(), cx: &mut Context<StreamRule>) -> Self {
+        cx.waive(StreamRule::NoTruncatedItem);
+        Self(Stream::start(Records, cx))
+    }
+
+    fn apply(&mut self, event: &Self::Event, cx: &mut Context<StreamRule>) {
+        self.0.push(event, cx);
+    }
+
+    fn finish(&mut self, cx: &mut Context<StreamRule>) {
+        self.0.judge(cx);
+    }
+}
+
+#[test]
+fn a_rule_waived_by_the_model_hides_no_later_one() {
+    let program = r#"(events: [Send(Message(b"ab")), Cut(at: 2), End(at: 4)])"#;
+    let trace = eventfuzz::trace::<Waiving>(&program.parse().unwrap()).trace.unwrap();
+    assert!(trace.contains(r#"reads: "\x00\x02", "ab""#), "{trace}");
 }
 
 #[test]

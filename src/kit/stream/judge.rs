@@ -36,16 +36,14 @@ impl<D: Decode> Stream<D> {
         let full = self.feed(Source::whole(&all), cx)?;
         cx.state(outline(&full.record));
         let encoder = &script.encoder;
-        Self::go_on(
-            RoundTrip,
-            round_trip(&encoder.expected, encoder.is_predictable, &full.record, cx),
-        )?;
+        let returns = round_trip(&encoder.expected, encoder.is_predictable, &full.record, cx);
+        go_on(RoundTrip, returns, cx)?;
 
         let sent = all.slice(..script.end.unwrap_or(all.len()));
         let whole = if sent.len() < all.len() {
             let short = self.feed(Source::whole(&sent), cx)?;
             cx.state(outline(&short.record));
-            Self::go_on(NoTruncatedItem, early_end(&short.record, &full.record, cx))?;
+            go_on(NoTruncatedItem, early_end(&short.record, &full.record, cx), cx)?;
             self.release(full, cx)?;
             short
         } else {
@@ -55,18 +53,14 @@ impl<D: Decode> Stream<D> {
         if let Some(source) = script.in_pieces(&sent) {
             let cut = self.feed(source, cx)?;
             let broken = cuts_change(&whole.record, &cut.record, cut.source.idles(), cx);
-            broken.into_iter().try_for_each(|rule| Self::go_on(rule, false))?;
+            broken.into_iter().try_for_each(|rule| go_on(rule, false, cx))?;
             self.release(cut, cx)?;
         }
         self.release(whole, cx)?;
-        if script.floods && (Self::enforces(BoundedBuffer) || Self::enforces(BoundedHistory)) {
+        if script.floods && (cx.enforces(BoundedBuffer) || cx.enforces(BoundedHistory)) {
             self.flood(&all, cx)?;
         }
         Some(())
-    }
-
-    fn go_on(rule: StreamRule, holds: bool) -> Option<()> {
-        (holds || !Self::enforces(rule)).then_some(())
     }
 
     fn run(&self, source: Source) -> Outcome<D::Item> {
@@ -97,7 +91,7 @@ impl<D: Decode> Stream<D> {
         Pass { source, record, allocated }: Pass<D::Item>,
         cx: &mut Context<I>,
     ) -> Option<()> {
-        if !Self::enforces(FreedOnDrop) {
+        if !cx.enforces(FreedOnDrop) {
             return Some(());
         }
         let before = heap::live();
@@ -113,7 +107,7 @@ impl<D: Decode> Stream<D> {
         bytes: &Bytes,
         cx: &mut Context<I>,
     ) -> Option<()> {
-        let watches = [BoundedBuffer, BoundedHistory].map(Self::enforces);
+        let watches = [BoundedBuffer, BoundedHistory].map(|rule| cx.enforces(rule));
         let mut source = Source::whole(bytes);
         source.flood = Some(Flood::new(self.script.latest(), D::HORIZON, watches));
         let Outcome { stuck, flood, .. } = self.run(source);
@@ -124,6 +118,14 @@ impl<D: Decode> Stream<D> {
         cx.check(BoundedHistory, !grows || !yields, || format!("yields items, but {growth}"));
         Some(())
     }
+}
+
+fn go_on<I: Invariant + From<StreamRule>>(
+    rule: StreamRule,
+    holds: bool,
+    cx: &Context<I>,
+) -> Option<()> {
+    (holds || !cx.enforces(rule)).then_some(())
 }
 
 /// A coarse view of a record, to steer the search.

@@ -130,7 +130,7 @@ impl<D: Decode> Stream<D> {
     pub fn start<I: Invariant + From<StreamRule>>(decoder: D, cx: &mut Context<I>) -> Self {
         use StreamRule::{BoundedBuffer, BoundedHistory, FreedOnDrop};
         D::WAIVED.iter().for_each(|&rule| cx.waive(rule));
-        if [BoundedBuffer, BoundedHistory, FreedOnDrop].into_iter().any(Self::enforces) {
+        if [BoundedBuffer, BoundedHistory, FreedOnDrop].into_iter().any(|rule| cx.enforces(rule)) {
             heap::require();
         }
         Self { decoder, script: Script::default() }
@@ -164,10 +164,6 @@ impl<D: Decode> Stream<D> {
     /// All the bytes sent so far, for checks of your own.
     pub fn bytes(&self) -> &[u8] {
         &self.script.encoder.bytes
-    }
-
-    fn enforces(rule: StreamRule) -> bool {
-        !D::WAIVED.contains(&rule)
     }
 }
 
