@@ -122,8 +122,12 @@ mod manual {
     pages! {
         clock "../docs/kits/clock.md"
         wire "../docs/kits/wire.md"
+        differential "../docs/kits/differential.md"
+        heap "../docs/kits/heap.md"
+        stream "../docs/kits/stream.md"
         formats "../docs/formats.md"
         hosts "../docs/hosts.md"
+        kits "../docs/kits.md"
         models "../docs/models.md"
         pair "../docs/kits/pair.md"
         tutorial "../docs/tutorial.md"
