@@ -1,0 +1,1 @@
+eventfuzz::target!(eventfuzz::kit::Stream<sse_stream_example::Events>);
