@@ -1,0 +1,1 @@
+eventfuzz::target!(tungstenite_example::Handshake);
