@@ -1,0 +1,1 @@
+eventfuzz::target!(hyper_example::Server);
