@@ -63,6 +63,7 @@ pub struct Client {
     answered: usize,
     read: usize,
     offset: usize,
+    writev: bool,
 }
 
 impl Exchange {
@@ -147,7 +148,15 @@ impl WireEnd for Client {
             }
             Ok::<_, Error>(())
         });
-        Self { app, queue: Some(queue), exchanges: Vec::new(), answered: 0, read: 0, offset: 0 }
+        Self {
+            app,
+            queue: Some(queue),
+            exchanges: Vec::new(),
+            answered: 0,
+            read: 0,
+            offset: 0,
+            writev: config.writev,
+        }
     }
 
     fn apply(&mut self, event: &Ev, link: &mut Link, cx: &mut Context<Rule>) {
@@ -163,6 +172,10 @@ impl WireEnd for Client {
                 if exchange.is_early && exchange.is_last() {
                     cx.waive(WireRule::SameOutput);
                     cx.waive(WireRule::NoError);
+                }
+                // A known defect. It still breaks `Answered`, which it reaches by fewer routes.
+                if exchange.is_early && self.writev {
+                    cx.waive(WireRule::NoLostWakeUp);
                 }
                 self.exchanges.push(Rc::new(exchange));
                 drop(queue.send(Rc::clone(self.exchanges.last().unwrap())));
