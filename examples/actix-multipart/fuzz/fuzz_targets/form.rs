@@ -1,0 +1,1 @@
+eventfuzz::target!(eventfuzz::kit::Stream<actix_multipart_example::Form>);
