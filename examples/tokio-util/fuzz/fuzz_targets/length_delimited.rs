@@ -1,0 +1,1 @@
+eventfuzz::target!(eventfuzz::kit::Stream<tokio_util_example::LengthDelimited>);
