@@ -1,11 +1,12 @@
 //! A model's view of the run that it is in.
 
 use std::any::{Any, TypeId};
+use std::collections::BTreeMap;
 use std::fmt::Debug;
 use std::hash::{BuildHasher, Hash};
 use std::marker::PhantomData;
 use std::panic::Location;
-use std::sync::{LazyLock, Mutex};
+use std::sync::{LazyLock, Mutex, OnceLock};
 use std::time::{Duration, Instant};
 
 use crate::run::{Reading, Recorder};
@@ -151,14 +152,14 @@ impl<'run, I: Invariant> Context<'run, I> {
         &mut self,
         build: F,
     ) -> &'static T {
-        static BUILT: Mutex<Vec<(TypeId, &(dyn Any + Send + Sync))>> = Mutex::new(Vec::new());
+        static CELLS: Mutex<BTreeMap<TypeId, &(dyn Any + Send + Sync)>> =
+            Mutex::new(BTreeMap::new());
         const { assert!(size_of::<F>() == 0, "`setup` runs once, so it cannot capture variables") };
-        let mut built = BUILT.lock().unwrap_or_else(|poisoned| poisoned.into_inner());
-        let earlier = built.iter().find(|(builder, _)| *builder == TypeId::of::<F>());
-        earlier.and_then(|&(_, value)| value.downcast_ref()).unwrap_or_else(|| {
-            let value = &*Box::leak(Box::new(build()));
-            built.push((TypeId::of::<F>(), value));
-            value
-        })
+        let cell: &dyn Any = *(CELLS.lock().unwrap_or_else(|poisoned| poisoned.into_inner()))
+            .entry(TypeId::of::<F>())
+            .or_insert_with(|| Box::leak(Box::new(OnceLock::<T>::new())));
+        cell.downcast_ref::<OnceLock<T>>()
+            .expect("a closure has one result type")
+            .get_or_init(build)
     }
 }

@@ -73,8 +73,8 @@ impl Route {
 }
 
 impl Detour {
-    pub fn lies_ahead(&self, tape: &Tape, events: usize, finishing: bool) -> bool {
-        self.route.is_followed(tape, events, finishing)
+    pub fn lies_ahead(&self, tape: &Tape, events: usize) -> bool {
+        self.route.is_followed(tape, events, false)
     }
 }
 
@@ -171,8 +171,7 @@ impl Defects {
     /// The defect that explains a death at the end of `tape`.
     #[cfg(feature = "worker")]
     pub fn explain_death(&self, tape: &Tape, invariant: &str) -> Option<&str> {
-        let explains =
-            |d: &&Detour| d.invariant == invariant && d.lies_ahead(tape, tape.len(), false);
+        let explains = |d: &&Detour| d.invariant == invariant && d.lies_ahead(tape, tape.len());
         self.fatal.iter().find(explains).map(|defect| defect.name.as_str())
     }
 

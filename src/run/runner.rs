@@ -127,7 +127,7 @@ impl<S: Subject + ?Sized> Runner<S> {
         if let Some(trace) = &mut self.recorder.trace {
             trace.start(tape);
         }
-        if !self.turn_back(tape, 0, false) {
+        if !self.turn_back(tape, 0) {
             self.guard(|subject, recorder| subject.start(tape, recorder));
         }
     }
@@ -158,7 +158,7 @@ impl<S: Subject + ?Sized> Runner<S> {
     #[inline]
     fn step(&mut self, tape: &Tape) {
         let event = self.applied();
-        if self.turn_back(tape, event + 1, false) {
+        if self.turn_back(tape, event + 1) {
             return;
         }
         let recorder = &mut self.recorder;
@@ -191,8 +191,7 @@ impl<S: Subject + ?Sized> Runner<S> {
         /// Starting, finishing and dropping a model costs about as much as this many events.
         const OVERHEAD: u64 = 4;
         self.work += OVERHEAD;
-        let intact = self.recorder.violations.is_empty() && self.turned_back.is_none();
-        if intact && !self.turn_back(tape, self.applied(), true) {
+        if self.recorder.violations.is_empty() && self.turned_back.is_none() {
             self.recorder.progress.step = tape.len() + 1;
             if let Some(trace) = &mut self.recorder.trace {
                 trace.finish();
@@ -202,13 +201,13 @@ impl<S: Subject + ?Sized> Runner<S> {
         self.guard(|subject, _| subject.discard());
     }
 
-    /// Stops the run if reaching `events`, or finishing there, could meet a fatal known defect.
+    /// Stops the run if reaching `events` could meet a fatal known defect.
     #[inline]
-    fn turn_back(&mut self, tape: &Tape, events: usize, finishing: bool) -> bool {
+    fn turn_back(&mut self, tape: &Tape, events: usize) -> bool {
         if self.detours.is_empty() {
             return false;
         }
-        self.turned_back = self.detours.iter().position(|d| d.lies_ahead(tape, events, finishing));
+        self.turned_back = self.detours.iter().position(|d| d.lies_ahead(tape, events));
         self.recorder.progress.stopped |= self.turned_back.is_some();
         self.turned_back.is_some()
     }

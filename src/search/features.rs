@@ -7,8 +7,16 @@ use crate::run::{Reading, Signal};
 pub(crate) struct Feature {
     pub hash: u32,
     pub step: u32,
-    /// Whether it is a state, and not a transition or the level of a quantity.
-    pub is_state: bool,
+    pub class: Class,
+}
+
+#[derive(Clone, Copy, PartialEq)]
+pub(crate) enum Class {
+    State,
+    /// A state, an event kind and the next state.
+    Transition,
+    /// The size of a quantity.
+    Level,
 }
 
 fn mix(a: u64, b: u64) -> u64 {
@@ -25,8 +33,7 @@ pub(crate) fn for_each_feature(signals: &[Signal], mut each: impl FnMut(Feature)
     let mut states = [0; 32];
     let mut kind = 0;
     for &Signal { step, channel, reading } in signals {
-        let mut emit =
-            |is_state, hash: u64| each(Feature { hash: (hash >> 32) as u32, step, is_state });
+        let mut emit = |class, hash: u64| each(Feature { hash: (hash >> 32) as u32, step, class });
         let channel = mix(1, channel.into());
         match reading {
             Reading::Event(next) => kind = next as u64 + 1,
@@ -34,10 +41,10 @@ pub(crate) fn for_each_feature(signals: &[Signal], mut each: impl FnMut(Feature)
             Reading::State(state) => {
                 let state = mix(channel, state);
                 let before = std::mem::replace(&mut states[(channel >> 59) as usize], state);
-                emit(true, state);
-                emit(false, mix(mix(before, kind), state));
+                emit(Class::State, state);
+                emit(Class::Transition, mix(mix(before, kind), state));
             }
-            Reading::Quantity(quantity) => emit(false, mix(channel, level(quantity))),
+            Reading::Quantity(quantity) => emit(Class::Level, mix(channel, level(quantity))),
         }
     }
 }

@@ -4,7 +4,7 @@
 //! new if it passes one. That test is a plain comparison of two arrays. Features are only seen or
 //! unseen: counting their repeats fills the corpus with programs that differ in nothing else.
 
-use super::features::for_each_feature;
+use super::features::{Class, for_each_feature};
 use crate::run::Signal;
 
 const FEATURE_SLOTS: usize = 1 << 17;
@@ -34,6 +34,9 @@ pub(super) struct Feedback {
     /// For each feature, the last run that reached it, or 0.
     last_seen: Vec<u32>,
     run: u32,
+    /// How many more runs may be kept for a transition alone. Transitions grow as the square of
+    /// the states, so each one past the first few hundred must be earned by a new state or level.
+    transition_allowance: usize,
     pub edges: usize,
     pub states: usize,
 }
@@ -48,6 +51,7 @@ impl Feedback {
             ceilings: vec![0; edges],
             last_seen: vec![0; FEATURE_SLOTS],
             run: 0,
+            transition_allowance: 512,
             edges: 0,
             states: 0,
         }
@@ -55,12 +59,13 @@ impl Feedback {
 
     /// Takes in a run, and returns what was new if it is worth keeping.
     pub fn learn(&mut self, signals: &[Signal], edges: &[u8]) -> Option<Novelty> {
-        let mut novelty = Novelty::default();
+        let (mut novelty, mut only_transitions) = (Novelty::default(), true);
         self.run = self.run.checked_add(1).unwrap_or(1);
         for_each_feature(signals, |feature| {
             let slot = feature.hash as usize % FEATURE_SLOTS;
             if std::mem::replace(&mut self.last_seen[slot], self.run) == 0 {
-                self.states += usize::from(feature.is_state);
+                self.states += usize::from(feature.class == Class::State);
+                only_transitions &= feature.class == Class::Transition;
                 novelty.features.push(slot);
                 novelty.step = Some(feature.step as usize);
             }
@@ -69,7 +74,13 @@ impl Feedback {
         let excess =
             edges.iter().zip(&self.ceilings).fold(0, |any, (n, top)| any | n.saturating_sub(*top));
         if excess == 0 {
-            return (!novelty.is_empty()).then_some(novelty);
+            if novelty.is_empty() || only_transitions && self.transition_allowance == 0 {
+                return None;
+            }
+            self.transition_allowance = self
+                .transition_allowance
+                .saturating_add_signed(if only_transitions { -1 } else { 1 });
+            return Some(novelty);
         }
         for (edge, (&count, ceiling)) in edges.iter().zip(&mut self.ceilings).enumerate() {
             if count > *ceiling && std::mem::replace(ceiling, bucket_top(count)) == 0 {
