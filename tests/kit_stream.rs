@@ -24,6 +24,7 @@ const HAS_NO_LIMIT: u8 = 8;
 const KEEPS_A_LOG: u8 = 9;
 const LEAKS_ON_ERROR: u8 = 10;
 const PANICS_AFTER_THE_END: u8 = 11;
+const ERRS_AFTER_THE_END: u8 = 12;
 
 const MAX_RECORD: usize = 100;
 const MAX_MESSAGE: usize = 300;
@@ -70,6 +71,9 @@ impl<const FAULT: u8, const IS_WAIVED: bool> Decode for Records<FAULT, IS_WAIVED
             }
             Ok(()) if FAULT == FLUSHES_AT_THE_END && !reader.message.is_empty() => {
                 out.item(reader.message);
+            }
+            Ok(()) if FAULT == ERRS_AFTER_THE_END && out.call_again() => {
+                out.error(reader.reads);
             }
             Ok(()) => assert!(!(out.call_again() && FAULT == PANICS_AFTER_THE_END)),
         }
@@ -203,6 +207,11 @@ fn memory_is_bounded_and_freed() {
 #[test]
 fn a_finished_decoder_is_called_again() {
     assert_caught::<PANICS_AFTER_THE_END>("Panic", "call_again");
+}
+
+#[test]
+fn what_a_finished_decoder_yields_is_not_compared() {
+    assert_eq!(broken::<Stream<Records<ERRS_AFTER_THE_END>>>(50_000), None);
 }
 
 #[test]

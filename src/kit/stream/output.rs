@@ -11,7 +11,7 @@ pub struct Output<T> {
     pub(super) record: Record<T>,
     recovers: bool,
     calls_again: u8,
-    /// False in a flood, and after an error that the decoder does not recover from.
+    /// False in a flood, and once the decoder has finished or has failed for good.
     keeps: bool,
 }
 
@@ -50,7 +50,10 @@ impl<T> Output<T> {
     }
 
     /// Whether to call a decoder that has finished. It is true once for each `CallAgain` event.
+    ///
+    /// Such a call must not panic or stall, but what it yields is not compared.
     pub fn call_again(&mut self) -> bool {
+        self.keeps &= self.calls_again == 0;
         self.calls_again.checked_sub(1).inspect(|&left| self.calls_again = left).is_some()
     }
 }
