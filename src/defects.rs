@@ -6,7 +6,7 @@
 
 use std::any::TypeId;
 use std::cell::RefCell;
-use std::path::{Path, PathBuf};
+use std::path::Path;
 use std::rc::Rc;
 
 use crate::invariant::FATAL;
@@ -21,8 +21,8 @@ use crate::{Error, Model, Violation, text};
 pub(crate) struct Defects {
     caught: Vec<Caught>,
     fatal: Vec<Detour>,
-    /// Files whose program no longer breaks their invariant, each with what to do.
-    pub stale: Vec<(PathBuf, String)>,
+    /// A message for each file whose program no longer breaks its invariant.
+    pub stale: Vec<String>,
 }
 
 /// A defect that shows as violations. They come from replaying it, so no line number is stored.
@@ -132,10 +132,18 @@ impl Defects {
             return Ok(());
         }
         let advice = match violations.first() {
-            None => "no longer reproduces; if it is fixed, move it to seeds/".to_owned(),
-            Some(other) => format!("now breaks `{}`, not `{invariant}`", other.invariant),
+            None => {
+                let target = path.parent().and_then(Path::file_name).unwrap_or_default().display();
+                format!(
+                    "no longer reproduces; if it is fixed, move it to seeds/{target}/ with `cargo eventfuzz accept {target} FILE`"
+                )
+            }
+            Some(other) => format!(
+                "now breaks `{}`, not `{invariant}`; if that is another bug, remove this file and search again",
+                other.invariant
+            ),
         };
-        self.stale.push((path.to_owned(), format!("this known defect {advice}")));
+        self.stale.push(Error::file(path, format!("this known defect {advice}")).to_string());
         Ok(())
     }
 

@@ -130,6 +130,7 @@ mod manual {
         kits "../docs/kits.md"
         models "../docs/models.md"
         pair "../docs/kits/pair.md"
+        readme "../README.md"
         tutorial "../docs/tutorial.md"
     }
 }

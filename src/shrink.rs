@@ -37,13 +37,13 @@ pub(crate) fn shrink_while(tape: &Tape, mut fails: impl FnMut(&Tape) -> Option<u
 enum Pass {
     /// Removes runs of this many events.
     Remove(usize),
-    /// Joins neighbours of one kind.
+    /// Joins nearby events of one kind.
     Merge,
     /// Removes two events that only go together, such as an open and its close.
     RemovePair,
     ZeroSeed,
     Simplify,
-    /// Removes an event and lowers a number that counted it, such as a limit or a later `Pick`.
+    /// Removes an event or its data, and lowers a number that counted it: a limit, a length, a `Pick`.
     RemoveAndLower,
 }
 
@@ -66,8 +66,10 @@ pub(crate) struct Shrinker {
 }
 
 impl Shrinker {
-    /// Pairs are quadratic, so only short programs get them.
+    /// Two edits at once are quadratic, so only short programs get them.
     const MAX_EVENTS_FOR_PAIRS: usize = 32;
+
+    const MAX_SITES_TO_LOWER: usize = 96;
 
     pub fn new(tape: &Tape) -> Self {
         let best = tape.compacted();
@@ -149,65 +151,93 @@ impl Shrinker {
             Pass::Simplify if position < self.sites.len() => {
                 self.simplify(self.sites[position], attempt)
             }
-            Pass::RemoveAndLower if position < len && len <= Self::MAX_EVENTS_FOR_PAIRS => {
+            Pass::RemoveAndLower
+                if position < len + self.sites.len()
+                    && self.sites.len() <= Self::MAX_SITES_TO_LOWER =>
+            {
                 self.remove_and_lower(position, attempt)
             }
             _ => Offer::NextPass,
         }
     }
 
-    /// Even attempts lower one number. Odd ones lower the later numbers of its type as well.
-    fn remove_and_lower(&self, event: usize, attempt: usize) -> Offer {
-        let Some(sites @ [first, ..]) = self.sites.get(attempt / 2..) else {
+    /// Each number is lowered by 1 along with the later ones of its type, then alone by more and more.
+    fn remove_and_lower(&self, position: usize, attempt: usize) -> Offer {
+        const MAX_DROP: usize = 16;
+        // Past the events, positions stand for emptying one blob or list.
+        let emptied = position.checked_sub(self.best.len()).map(|index| self.sites[index]);
+        let holds_data = |site: Site| {
+            matches!(self.best.shape(site), Shape::Blob(_) | Shape::List(_))
+                && self.best.handle(site.at).len > 0
+        };
+        let (Some(sites @ [first, ..]), true) =
+            (self.sites.get(attempt / (MAX_DROP + 1)..), emptied.is_none_or(holds_data))
+        else {
             return Offer::NextPosition;
         };
         let Shape::Number(number) = self.best.shape(*first) else { return Offer::NextAttempt };
+        let (by, count) = match attempt % (MAX_DROP + 1) {
+            0 => (1, sites.len()),
+            by => (by as u128, 1),
+        };
         let value = |site: &Site| self.best.number(site.at, number.width);
-        let can_lower = |site: &&Site| site.shape == first.shape && value(site) != number.simplest;
+        let can_lower =
+            |site: &&Site| site.shape == first.shape && value(site).abs_diff(number.simplest) >= by;
         if number.is_table() || !can_lower(&first) {
             return Offer::NextAttempt;
         }
-        let count = if attempt.is_multiple_of(2) { 1 } else { sites.len() };
         self.edited(|tape| {
             for site in sites.iter().filter(can_lower).take(count) {
                 let old = value(site);
-                let closer = if old > number.simplest { old - 1 } else { old + 1 };
-                tape.set_number(site.at, number.width, closer);
+                tape.set_number(
+                    site.at,
+                    number.width,
+                    if old > number.simplest { old - by } else { old + by },
+                );
             }
-            tape.remove(event..event + 1);
+            match emptied {
+                Some(site) => tape.simplify(site),
+                None => tape.remove(position..position + 1),
+            }
         })
     }
 
-    /// Adds one operand of the next event to that of `event`, and removes the next.
-    fn merge(&self, event: usize, operand: usize) -> Offer {
+    /// Joins one operand of `event` with that of the next event of its kind, and removes either.
+    fn merge(&self, event: usize, attempt: usize) -> Offer {
+        const MAX_DISTANCE: usize = 8;
         let best = &self.best;
-        let [first, second] = [event, event + 1].map(|event| {
+        let mut later = (event + 1..best.len()).take(MAX_DISTANCE);
+        let Some(other) = later.find(|&other| best.kind(other) == best.kind(event)) else {
+            return Offer::NextPosition;
+        };
+        let [first, second] = [event, other].map(|event| {
             let mut sites = Vec::new();
             best.sites(best.event_site(event), &mut sites);
-            sites.get(operand).copied()
+            sites.get(attempt / 2).copied()
         });
         let (Some(first), Some(second)) = (first, second) else { return Offer::NextPosition };
         if first.shape != second.shape {
             return Offer::NextPosition;
         }
+        let (kept, removed) =
+            if attempt.is_multiple_of(2) { (first.at, other) } else { (second.at, event) };
         let mut tape = best.clone();
         match best.shape(first) {
             Shape::Blob(blob) => {
-                tape.set_blob(
-                    first.at,
-                    blob,
-                    &[best.bytes(first.at), best.bytes(second.at)].concat(),
-                );
+                tape.set_blob(kept, blob, &[best.bytes(first.at), best.bytes(second.at)].concat())
             }
             Shape::Number(number) if !number.is_table() => {
                 let [a, b] =
                     [first, second].map(|site| number.value(best.number(site.at, number.width)));
-                let sum = number.distance(a.wrapping_add(b)).unwrap_or(number.span);
-                tape.set_number(first.at, number.width, sum);
+                tape.set_number(
+                    kept,
+                    number.width,
+                    number.distance(a.wrapping_add(b)).unwrap_or(number.span),
+                );
             }
             _ => return Offer::NextAttempt,
         }
-        tape.remove(event + 1..event + 2);
+        tape.remove(removed..removed + 1);
         Offer::Try(tape)
     }
 

@@ -92,7 +92,7 @@ fn a_known_defect_hides_no_other_bug_behind_the_same_check() {
 fn a_known_defect_must_reproduce_and_give_its_reason() {
     in_project(|root| {
         let cases = [
-            (defect("Drained", "Open, Close"), "move it to seeds/"),
+            (defect("Drained", "Open, Close"), "move it to seeds/queue/"),
             (defect("Panic", PAUSED), "now breaks `Drained`, not `Panic`"),
             (format!("(events: [{PAUSED}])"), "needs `invariant"),
         ];
@@ -113,6 +113,12 @@ fn seeds_are_optional_but_must_be_readable() {
         assert_contains(&panic_of(|| check::<Odd<CORRECT>>("file")), "seeds/file");
         write(root, "seeds/typo/a.ron", "(events: [\nOpne])");
         assert_contains(&panic_of(|| check::<Odd<CORRECT>>("typo")), "a.ron:2:");
+        assert_contains(&panic_of(|| check::<Odd<CORRECT>>("tpyo")), "`typo` has. Is it misspelt?");
+        write(root, "seeds/astray.ron", "(events: [Open])");
+        assert_contains(
+            &panic_of(|| check::<Odd<CORRECT>>("none")),
+            "astray.ron: no target reads this",
+        );
     });
 }
 

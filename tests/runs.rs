@@ -212,3 +212,50 @@ fn a_search_depends_only_on_its_seed() {
     assert!((0..8).all(|seed| found(seed) == found(seed)));
     assert!((1..8).any(|seed| found(seed) != found(0)));
 }
+
+/// Fails when a delivery ends two bytes into a `Frame`.
+#[derive(Default)]
+struct Framed {
+    frame_starts: Vec<usize>,
+    sent: usize,
+    delivered: usize,
+}
+
+#[derive(Event)]
+enum Traffic {
+    Filler(Bytes),
+    Frame,
+    Deliver(#[event(range = 1..=16)] usize),
+}
+
+impl Model for Framed {
+    type Event = Traffic;
+    type Invariant = Rule;
+    type Config = ();
+
+    fn new(_: &(), _: &mut Context<Rule>) -> Self {
+        Self::default()
+    }
+
+    fn apply(&mut self, event: &Traffic, cx: &mut Context<Rule>) {
+        match event {
+            Traffic::Filler(bytes) => self.sent += 3 + bytes.len(),
+            Traffic::Frame => {
+                self.frame_starts.push(self.sent);
+                self.sent += 4;
+            }
+            Traffic::Deliver(len) => self.delivered = self.sent.min(self.delivered + len),
+        }
+        let is_cut = self.frame_starts.iter().any(|start| start + 2 == self.delivered);
+        cx.check(Rule::Drained, !is_cut, String::new);
+    }
+}
+
+#[test]
+fn shrinking_lowers_a_length_along_with_what_it_counted() {
+    for events in
+        [r#"Filler(b"abcde"), Frame, Deliver(10)"#, r#"Filler(b""), Deliver(1), Frame, Deliver(4)"#]
+    {
+        assert_eq!(shrink::<Framed>(&program(events)), Some(program("Frame, Deliver(2)")));
+    }
+}

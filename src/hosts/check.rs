@@ -94,12 +94,18 @@ impl Checker {
 
     fn check<M: Model>(&self, journal: Journal) -> Result<(), Failure> {
         let Self { project, target, .. } = self;
+        if let Some(meant) = project.misspelt(target)? {
+            return Err(Failure(format!(
+                "It has no files, but `{}` has. Is it misspelt?",
+                text::escape(&meant)
+            )));
+        }
         let seeds = project.read_seeds::<M>(target)?;
         let mut runner = Runner::boxed::<M>();
         runner.journal = Some(journal);
         let defects = Defects::load(&mut runner, &project.known_defects(target))?;
-        if let Some((path, advice)) = defects.stale.first() {
-            return Err(Error::file(path, advice).into());
+        if !defects.stale.is_empty() {
+            return Err(Failure(defects.stale.join("\n")));
         }
         runner.detours = defects.detours().cloned().collect();
 

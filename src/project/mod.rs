@@ -50,6 +50,22 @@ impl Project {
         self.root.join("corpus").join(target)
     }
 
+    /// If `target` has no files, a target that has, and whose name is a slip of the hand away.
+    pub(crate) fn misspelt(&self, target: &str) -> Result<Option<String>, Error> {
+        let mut names = Vec::new();
+        for folder in ["seeds", "known_defects", "fuzz/fuzz_targets"] {
+            names.extend(files(&self.root.join(folder))?.iter().map(|path| name_of(path)));
+        }
+        let letters = |name: &str| {
+            let mut letters: Vec<_> =
+                name.to_lowercase().chars().filter(|c| c.is_alphanumeric()).collect();
+            letters.sort_unstable();
+            letters
+        };
+        let is_real = names.iter().any(|name| name == target);
+        Ok(names.into_iter().find(|name| !is_real && letters(name) == letters(target)))
+    }
+
     /// Where findings are saved.
     pub fn findings(&self, target: &str) -> PathBuf {
         self.root.join("fuzz").join("artifacts").join(target)

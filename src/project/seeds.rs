@@ -34,6 +34,14 @@ fn gather(
     vocabulary: &'static crate::vocabulary::Vocabulary,
     mut named: Vec<(String, Tape)>,
 ) -> Result<Seeds, Error> {
+    for path in text_files(folder.parent().unwrap_or(folder))? {
+        if text::read_either(vocabulary, &path).is_ok() {
+            return Err(Error::file(
+                &path,
+                format!("no target reads this; move it into {}", folder.display()),
+            ));
+        }
+    }
     for path in text_files(folder)? {
         named
             .push((name_of(&path), text::parse(vocabulary, &text::read_file(&path)?, &path)?.tape));

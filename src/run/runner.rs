@@ -194,7 +194,7 @@ impl<S: Subject + ?Sized> Runner<S> {
         if self.recorder.violations.is_empty() && self.turned_back.is_none() {
             self.recorder.progress.step = tape.len() + 1;
             if let Some(trace) = &mut self.recorder.trace {
-                trace.finish();
+                trace.finish(tape.len() + 1);
             }
             self.guard(|subject, recorder| subject.finish(recorder));
         }

@@ -20,8 +20,8 @@ impl Trace {
         self.0 += &format!("{:>4} {}\n", event + 1, Shown(tape, tape.event_site(event)));
     }
 
-    pub fn finish(&mut self) {
-        self.0 += "     finish\n";
+    pub fn finish(&mut self, step: usize) {
+        self.0 += &format!("{step:>4} finish\n");
     }
 
     pub fn note(&mut self, text: &str) {

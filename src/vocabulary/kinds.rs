@@ -7,7 +7,7 @@ pub(crate) type KindId = usize;
 
 #[derive(Debug)]
 pub(crate) struct Kind {
-    /// `Close`, or `Wire::Close` for `Wire(WireEvent::Close)`.
+    /// As text writes it, less any fields: `Close`, or `Wire(Close)`.
     pub name: String,
     #[cfg_attr(not(feature = "worker"), expect(dead_code))]
     pub description: &'static str,
@@ -49,9 +49,12 @@ impl Kinds {
             let name = format!("{prefix}{}", variant.fields.name);
             let description = Some(variant.description).filter(|d| !d.is_empty()).unwrap_or(outer);
             self.tags[start + tag] = match wrapped(shapes, &variant.fields) {
-                Some(inner) => Tag::Wraps(self.add(shapes, inner, &(name + "::"), description)),
+                Some(inner) => Tag::Wraps(self.add(shapes, inner, &(name + "("), description)),
                 None => {
-                    self.all.push(Kind { name, description });
+                    self.all.push(Kind {
+                        name: format!("{name}{}", ")".repeat(prefix.matches('(').count())),
+                        description,
+                    });
                     Tag::Kind(self.all.len() - 1)
                 }
             };

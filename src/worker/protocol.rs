@@ -57,7 +57,7 @@ pub struct Described {
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub enum Request {
     /// Seeds the search and loads the known defects. Comes before any request that runs code.
-    /// Answered by [`Reply::Done`].
+    /// Answered by [`Reply::Warnings`].
     Start {
         /// Seeds the search.
         seed: u64,
@@ -130,6 +130,8 @@ pub enum Request {
 pub enum Reply {
     /// The request was carried out.
     Done,
+    /// It was, with these things for the user to know.
+    Warnings(Vec<String>),
     /// It was not: a message for the user, which names the file and line where there is one.
     Failed(String),
     /// For each file, its program or why it has none.

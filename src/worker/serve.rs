@@ -94,7 +94,7 @@ impl Worker {
                 if !strict {
                     self.search.auditor.defects = self.target.defects(&mut self.search.runner)?;
                 }
-                Reply::Done
+                Reply::Warnings(self.search.auditor.defects.stale.clone())
             }
             Request::Read(paths) => {
                 let read =

@@ -105,7 +105,11 @@ impl Campaign {
         let mut store = if self.clean { Store::clean(target) } else { Store::shared(target) }?;
         let loaded = store.load(&mut workers[0])?;
         store.hold(seeds.iter());
-        loaded.warning.iter().for_each(|warning| notify(Notice::Warning(warning)));
+        workers[0]
+            .warnings
+            .iter()
+            .chain(&loaded.warning)
+            .for_each(|warning| notify(Notice::Warning(warning)));
         let resumed: Vec<Bytes> = loaded.entries.into_iter().map(|(_, entry)| entry).collect();
 
         let Network { listen, connect } = &self.network;

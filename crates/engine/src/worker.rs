@@ -18,6 +18,8 @@ pub struct Worker {
     pub hello: Hello,
     /// How long one step may take.
     pub(crate) limit: Duration,
+    /// What it had to say of the known defects.
+    pub(crate) warnings: Vec<String>,
 }
 
 /// Sends a request and takes its reply apart.
@@ -25,7 +27,7 @@ macro_rules! ask {
     ($worker:ident, $request:expr, $($reply:pat => $value:expr),+) => {
         match $worker.exchange(&$request)? {
             $($reply => Ok($value),)+
-            Reply::Failed(message) => Err(anyhow!(message).into()),
+            Reply::Failed(message) => Err(Halt::from(anyhow!(message))),
             _ => Err(anyhow!("the worker answered out of turn").into()),
         }
     };
@@ -44,7 +46,7 @@ impl Worker {
             .into());
         }
         let hello = process.receive(None).map_err(not_in_a_run)?;
-        Ok(Self { process, hello, limit: target.limits.patient() })
+        Ok(Self { process, hello, limit: target.limits.patient(), warnings: Vec::new() })
     }
 
     /// Reads files of text or bytes: for each, its program or why it has none.
@@ -72,7 +74,8 @@ impl Worker {
     }
 
     pub(crate) fn start(&mut self, seed: u64, strict: bool) -> Result<(), Halt> {
-        ask!(self, Request::Start { seed, strict }, Reply::Done => ())
+        self.warnings = ask!(self, Request::Start { seed, strict }, Reply::Warnings(all) => all)?;
+        Ok(())
     }
 
     pub(crate) fn add(&mut self, programs: Vec<Bytes>) -> Result<Progress, Halt> {

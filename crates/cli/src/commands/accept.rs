@@ -1,8 +1,9 @@
 //! `accept`: turns a finding into a regression seed or a known defect.
 
+use std::fs;
 use std::path::{Path, PathBuf};
 
-use anyhow::{anyhow, ensure};
+use anyhow::{Context, anyhow, ensure};
 use eventfuzz::internal::escape;
 use eventfuzz_engine::{Standing, Target, Verdict, save_new};
 
@@ -29,6 +30,12 @@ impl Args {
     pub fn run(self) -> anyhow::Result<Status> {
         let (package, built) = compile::targets(&self.options, Some(&self.target))?;
         let target = &built.targets[0];
+        let defects = fs::canonicalize(package.project.known_defects(&target.name)).ok();
+        let home =
+            fs::canonicalize(&self.file).ok().and_then(|file| Some(file.parent()?.to_owned()));
+        let is_promoted = self.known.is_none()
+            && home.is_some_and(|home| Some(home) == defects)
+            && matches!(target.replay(target.read(&self.file)?)?, Verdict::Passed { .. });
         let (folder, (text, effect)) = match self.known {
             Some(reason) => {
                 (package.project.known_defects(&target.name), defect(target, &self.file, reason)?)
@@ -47,6 +54,11 @@ impl Args {
         };
         let file = save_new(&folder, &stem, &text, |old| program(old) == program(&text))?;
         say!("wrote {}", word(&file));
+        if is_promoted {
+            fs::remove_file(&self.file)
+                .with_context(|| format!("cannot remove {}", word(&self.file)))?;
+            say!("removed {}", word(&self.file));
+        }
         for refreshed in target.spawn()?.write_corpus(false)? {
             say!("refreshed {}", word(&refreshed));
         }

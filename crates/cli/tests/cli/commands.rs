@@ -72,3 +72,16 @@ fn a_known_defect_is_stepped_over_and_hides_no_other_bug() {
     let (_, other) = scratch.with("FAULT", "two").run(&[AMPLE]).exits(1).finding();
     assert_eq!(events(&other), ["Tick", "Tick", "Close"]);
 }
+
+#[test]
+fn a_fixed_defect_draws_a_warning_until_accept_moves_it() {
+    let scratch = Scratch::door("promoted", "invariant");
+    scratch.tool("accept", &[&scratch.file("loud.ron", FAILING), "--known", "jams"]).exits(0);
+    let (defect, fixed) =
+        (scratch.folder("known_defects").join("loud.ron"), scratch.with("FAULT", ""));
+    let warnings = fixed.run(&["--time=0s"]).exits(0).target()["warnings"].to_string();
+    assert!(warnings.contains("no longer reproduces"), "{warnings}");
+    fixed.tool("accept", &[defect.to_str().unwrap()]).exits(0).says("removed");
+    assert!(!defect.exists());
+    assert_eq!(events(&read(fixed.folder("seeds").join("loud.ron"))), SMALLEST);
+}
