@@ -86,7 +86,13 @@ impl Recorder {
     }
 
     pub fn signal(&mut self, site: &Location, reading: Reading) {
-        let channel = site.line() << 16 ^ site.column() << 8 ^ site.file().len() as u32;
+        // Only the end of the path counts, so that a search takes the same course in any checkout.
+        let name = site
+            .file()
+            .as_bytes()
+            .last_chunk::<7>()
+            .map_or(0, |end| u32::from_le_bytes([end[0], end[1], end[2], end[3]]));
+        let channel = site.line() << 16 ^ site.column() << 8 ^ name;
         self.push(channel, reading);
     }
 
