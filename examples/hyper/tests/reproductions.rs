@@ -9,6 +9,7 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use std::task::{Context, Poll, Wake, Waker};
 
+use hyper::body::{Body, Bytes, Frame, Incoming};
 use hyper::rt::{Read, ReadBufCursor, Write};
 use hyper::server::conn::http1::Builder;
 use hyper::service::service_fn;
@@ -20,6 +21,8 @@ struct Peer {
     output: Vec<u8>,
     /// The length of `output` at which writes block.
     limit: Option<usize>,
+    /// The most that one read returns.
+    max_read: Option<usize>,
 }
 
 #[derive(Clone, Default)]
@@ -27,7 +30,9 @@ struct Io(Rc<RefCell<Peer>>);
 
 impl Read for Io {
     fn poll_read(self: Pin<&mut Self>, _: &mut Context, mut to: ReadBufCursor) -> Poll<Result<()>> {
-        let input = std::mem::take(&mut self.0.borrow_mut().input);
+        let mut peer = self.0.borrow_mut();
+        let len = peer.max_read.unwrap_or(usize::MAX).min(peer.input.len());
+        let input = peer.input.split_off(..len).unwrap();
         to.put_slice(input);
         if input.is_empty() { Poll::Pending } else { Poll::Ready(Ok(())) }
     }
@@ -106,4 +111,44 @@ fn client_is_not_ready_again_after_an_early_response_and_a_blocked_body() {
     assert!(!sender.is_ready());
     wake();
     assert!(sender.is_ready(), "it takes a poll that nothing asked for");
+}
+
+/// A body of trailers alone.
+struct Trailers(Option<hyper::HeaderMap>);
+
+impl Body for Trailers {
+    type Data = Bytes;
+    type Error = Infallible;
+
+    fn poll_frame(
+        mut self: Pin<&mut Self>,
+        _: &mut Context,
+    ) -> Poll<Option<std::result::Result<Frame<Bytes>, Infallible>>> {
+        Poll::Ready(self.0.take().map(|trailers| Ok(Frame::trailers(trailers))))
+    }
+}
+
+#[test]
+fn a_pipelined_request_stalls_after_a_blocked_response() {
+    let io = Io::default();
+    let input = b"GET / HTTP/1.1\r\ncontent-length: 2\r\n\r\nabGET / HTTP/1.1\r\n\r\n";
+    *io.0.borrow_mut() = Peer { input, limit: Some(0), max_read: Some(1), ..Peer::default() };
+    let service = service_fn(|mut request: Request<Incoming>| async move {
+        std::future::poll_fn(|cx| Pin::new(request.body_mut()).poll_frame(cx)).await;
+        Ok::<_, Infallible>(Response::new(Trailers(Some(hyper::HeaderMap::new()))))
+    });
+    let mut connection = pin!(Builder::new().writev(true).serve_connection(io.clone(), service));
+    let woken = Arc::new(Woken::default());
+    let waker = Waker::from(woken.clone());
+    let mut responses_after_a_wake = || {
+        waker.wake_by_ref();
+        while woken.0.swap(false, Relaxed) {
+            assert!(connection.as_mut().poll(&mut Context::from_waker(&waker)).is_pending());
+        }
+        String::from_utf8_lossy(&io.0.borrow().output).matches("200 OK").count()
+    };
+    assert_eq!(responses_after_a_wake(), 0);
+    io.0.borrow_mut().limit = None;
+    assert_eq!(responses_after_a_wake(), 1, "the write is unblocked, yet the second request waits");
+    assert_eq!(responses_after_a_wake(), 2, "a stray poll finds it");
 }
