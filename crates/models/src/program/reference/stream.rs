@@ -245,9 +245,12 @@ impl Stream {
     /// Expects `len` more bytes of body.
     fn announce(&mut self, len: u64) -> Result<(), Fault> {
         self.left = len;
-        let total = self.current.body.len.saturating_add(len.try_into().unwrap_or(usize::MAX));
+        // The relay counts even a response's body in 64 bits, and refuses what would wrap.
+        let total = len.checked_add(self.current.body.len as u64).ok_or(Fault::OverLimit)?;
         match self.current.status {
-            None => self.limit(total, |limits| limits.request_body),
+            None => {
+                self.limit(total.try_into().unwrap_or(usize::MAX), |limits| limits.request_body)
+            }
             Some(_) => Ok(()),
         }
     }
