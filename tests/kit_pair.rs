@@ -292,3 +292,84 @@ fn an_abandoned_channel_need_not_arrive_but_must_be_intact() {
     assert_eq!(found::<Link<NEVER_RESENDS, ABANDONS_ALL>>(), None);
     assert_caught::<Link<RESENDS_GARBAGE, ABANDONS_EACH>>("Intact", "other bytes");
 }
+
+/// Sends a keep-alive each second, which its peer acknowledges a little later. It sends its one byte
+/// no sooner than `held_until`, and never if an acknowledgement has taken over a minute.
+#[derive(Default)]
+struct Paced {
+    held_until: Option<Instant>,
+    is_connecting: bool,
+    ping_due: Option<Instant>,
+    pinged: Option<Instant>,
+    ack_due: Option<Instant>,
+    arrival: Option<Arrival>,
+}
+
+impl Endpoint for Paced {
+    fn receive(&mut self, datagram: &[u8], now: Instant) {
+        match datagram {
+            [ACK] if self.pinged.take().is_some_and(|then| (now - then).as_secs() > 60) => {
+                self.held_until = None;
+            }
+            [ACK] => {}
+            [DATA] => self.arrival = Some(Arrival::Data { channel: 0, bytes: vec![0].into() }),
+            _ => self.ack_due = Some(now + Duration::from_millis(25)),
+        }
+    }
+
+    fn read(&mut self) -> Option<Arrival> {
+        self.arrival.take()
+    }
+
+    fn transmit(&mut self, now: Instant) -> Option<Vec<u8>> {
+        let is_due = |timer: &mut Option<Instant>| timer.take_if(|due| *due <= now).is_some();
+        if is_due(&mut self.ping_due) {
+            (self.ping_due, self.pinged) = (Some(now + Duration::from_secs(1)), Some(now));
+            return Some(Vec::new());
+        }
+        let data = || is_due(&mut self.held_until).then(|| vec![DATA]);
+        is_due(&mut self.ack_due).then(|| vec![ACK]).or_else(data)
+    }
+
+    fn deadline(&mut self) -> Option<Instant> {
+        [self.held_until, self.ping_due, self.ack_due].into_iter().flatten().min()
+    }
+
+    fn expire(&mut self, _: Instant) {}
+
+    fn is_connecting(&mut self) -> bool {
+        self.is_connecting
+    }
+}
+
+/// What healing makes of a client that owes a byte, a day into the run.
+fn healed(client: impl FnOnce(Instant) -> Paced) -> Vec<eventfuzz::Violation> {
+    eventfuzz::internal::with_context(|cx: &mut Context<Rule>| {
+        cx.advance(Duration::from_secs(86_400));
+        let mut pair = Pair::new(client(cx.now()), Paced::default());
+        pair.sent(Side::Client, 0, &[0]);
+        pair.heal(cx);
+    })
+}
+
+#[test]
+fn a_pacer_is_outwaited_between_keep_alives() {
+    for delay in 0..5 {
+        let client = |now| Paced {
+            held_until: Some(now + Duration::from_secs(80_000)),
+            ping_due: Some(now),
+            // Shifts which round falls at half of the patience.
+            ack_due: Some(now + Duration::from_millis(10 * delay)).filter(|_| delay > 0),
+            ..Paced::default()
+        };
+        assert_eq!(healed(client), []);
+    }
+}
+
+#[test]
+fn a_stalled_handshake_fails_at_a_check_of_its_own() {
+    let [data, handshake] =
+        [false, true].map(|is_connecting| healed(|_| Paced { is_connecting, ..Paced::default() }));
+    assert_ne!(data[0].site, handshake[0].site);
+    assert!(handshake[0].detail.contains("handshake") && !data[0].detail.contains("handshake"));
+}

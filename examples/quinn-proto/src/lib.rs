@@ -3,7 +3,7 @@
 mod node;
 mod setup;
 
-use eventfuzz::kit::{ChannelEvent, ClockRule, Pair, PairEvent, PairRule, Side};
+use eventfuzz::kit::{ChannelEvent, ClockRule, Endpoint, Pair, PairEvent, PairRule, Side};
 use eventfuzz::{Context, Event, Invariant, Model, Pick};
 use quinn_proto::{Connection, Dir, StreamId};
 
@@ -140,6 +140,8 @@ impl Streams {
                 self.pair[by].live()?.datagrams().send(vec![0; len.into()].into(), true).ok()?;
             }
             Ev::Ping { by } => self.pair[by].live()?.ping(),
+            // Keys may change only once the handshake is confirmed (RFC 9001, section 6.1).
+            Ev::UpdateKeys { by } if self.pair[by].is_connecting() => return None,
             Ev::UpdateKeys { by } => self.pair[by].live()?.force_key_update(),
             Ev::Retry if self.pair.server.quic().is_some() => return None,
             Ev::Retry => self.pair.server.retries = true,
@@ -156,9 +158,8 @@ impl Streams {
     }
 
     fn check_open(&self, cx: &mut Context<Rule>) {
-        let lost =
-            Side::BOTH.into_iter().find_map(|side| Some(side).zip(self.pair[side].lost.as_ref()));
-        cx.check(Rule::StaysOpen, lost.is_none(), || format!("lost: {lost:?}"));
+        let lost = Side::BOTH.map(|side| self.pair[side].lost.as_ref());
+        cx.check(Rule::StaysOpen, lost == [None; 2], || format!("client and server: {lost:?}"));
     }
 }
 

@@ -217,8 +217,12 @@ impl kit::Endpoint for Node {
         }
     }
 
+    /// A client's handshake is confirmed only by HANDSHAKE_DONE (RFC 9001, section 4.1.2).
     fn is_connecting(&mut self) -> bool {
-        self.quic().is_none_or(|quic| quic.is_handshaking())
+        self.quic().is_none_or(|quic| {
+            let awaits_done = quic.side().is_client() && quic.stats().frame_rx.handshake_done == 0;
+            quic.is_handshaking() || awaits_done
+        })
     }
 
     /// A closed connection drains by itself, with no more word from its peer.

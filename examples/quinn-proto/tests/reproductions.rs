@@ -230,6 +230,40 @@ fn finished_blocked_by_0rtt() {
     assert!(!client.quic().is_closed() && client.quic().poll_timeout().is_none());
 }
 
+/// The server looks at its loss timer just before it counts as established, and not again.
+#[test]
+fn handshake_done_blocked() {
+    let mut now = Instant::now();
+    let (mut client, mut server) = hosts(configs(), now);
+    server.receive(client.sent.clone(), &mut now);
+    // The only loss: the server's first flight.
+    server.sent.clear();
+    server.send_stream(&[0; 8000], now);
+    converse(&mut client, &mut server, &mut now);
+    assert!(!client.quic().is_handshaking() && !server.quic().is_handshaking());
+    assert_eq!(server.quic().stats().frame_tx.handshake_done, 0);
+    assert!(!server.quic().is_closed() && server.quic().poll_timeout().is_none());
+}
+
+/// Each copy of a NEW_CONNECTION_ID frame queues the retirement of the same id again.
+#[test]
+fn retirements_pile_up() {
+    let mut now = Instant::now();
+    let (mut client, mut server) = hosts(configs(), now);
+    // The copies keep the server clear of its amplification limit.
+    server.receive(vec![client.sent.remove(0); 4], &mut now);
+    client.receive(server.sent.drain(..), &mut now);
+    // The client's Finished is lost and its probes are held up, while the server fills its window.
+    client.sent.clear();
+    server.send_stream(&[0; 20_000], now);
+    while client.quic().stats().frame_tx.new_connection_id < 100 {
+        fire_next_timer([&mut client, &mut server], &mut now);
+    }
+    server.receive(client.sent.drain(..), &mut now);
+    let mut events = std::iter::from_fn(|| server.quic().poll());
+    assert!(events.any(|event| format!("{event:?}").contains("too many retired CIDs")));
+}
+
 /// RFC 9001, section 6.1, allows an update only once a packet with the current keys is acknowledged.
 #[test]
 fn keys_updated_twice() {

@@ -66,7 +66,12 @@ impl Ledger {
             let end = if lane.owes_end { " and the end" } else { "" };
             format!("{:?} lacks {} bytes{end} of channel {channel}", from.peer(), lane.bytes.len())
         };
-        self.owed().map(describe).collect::<Vec<_>>().join(", ")
+        let mut owed = self.owed().map(describe);
+        let first: Vec<_> = owed.by_ref().take(3).collect();
+        match owed.count() {
+            0 => first.join(", "),
+            more => format!("{}, and {more} more", first.join(", ")),
+        }
     }
 
     fn owed(&self) -> impl Iterator<Item = (Side, u64, &Lane)> {

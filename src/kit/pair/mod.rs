@@ -2,6 +2,7 @@
 
 mod app;
 mod ledger;
+mod patience;
 
 use std::collections::VecDeque;
 use std::ops::{Index, IndexMut};
@@ -10,6 +11,7 @@ use std::time::{Duration, Instant};
 use self::app::App;
 pub use self::app::ChannelEvent;
 use self::ledger::Ledger;
+use self::patience::Patience;
 use super::{Clock, ClockEvent, ClockRule, Wait};
 use crate::{Bytes, Context, Event, Invariant, Pick};
 
@@ -164,8 +166,6 @@ const LATENCY: Duration = Duration::from_millis(1);
 const MAX_BURST: usize = 1 << 14;
 /// How many timers an endpoint may find overdue, one after another, at one instant.
 const MAX_OVERDUE: usize = 100;
-/// How many round trips and timers a healed link is given to bring one more byte.
-const PATIENCE: usize = 1000;
 
 impl<C: Endpoint, S: Endpoint> Pair<C, S> {
     /// Joins two endpoints. Call [`poll`](Self::poll) if either speaks first.
@@ -249,27 +249,34 @@ impl<C: Endpoint, S: Endpoint> Pair<C, S> {
     {
         self.apps.iter_mut().for_each(|app| app.is_paused = false);
         self.poll(cx);
-        let mut fruitless = 0;
-        while fruitless < PATIENCE {
+        let (mut patience, longest_round_trip) = (Patience::default(), cx.elapsed());
+        while !patience.is_spent() {
             let arrived = self.ledger.arrived;
             if self.in_flight.iter().any(|queue| !queue.is_empty()) {
                 self.flush(Side::Server, cx);
                 self.flush(Side::Client, cx);
-            } else if self.ledger.is_settled()
-                || !self.deadline().is_some_and(|deadline| Clock::wait_until(deadline, cx))
-            {
-                break;
-            }
-            // A pacer may wait for as long as a round trip once took, while keep-alives use up
-            // all patience. No round trip has taken longer than the run so far.
-            if fruitless == PATIENCE / 2 {
-                Clock::wait_until(cx.now() + cx.elapsed(), cx);
+            } else {
+                let Some(due) = self.deadline().filter(|_| !self.ledger.is_settled()) else {
+                    break;
+                };
+                let now = cx.now();
+                let leap = patience.leaps(due.saturating_duration_since(now));
+                if !Clock::wait_until(
+                    if leap { due.max(now + longest_round_trip) } else { due },
+                    cx,
+                ) {
+                    break;
+                }
             }
             self.expire_due(cx);
-            fruitless = if self.ledger.arrived == arrived { fruitless + 1 } else { 0 };
+            patience.fruitless += 1;
+            if self.ledger.arrived != arrived {
+                patience = Patience::default();
+            }
         }
+        let fruitless = patience.fruitless;
         let is_connecting = self.client.is_connecting() || self.server.is_connecting();
-        let has_timer = fruitless == PATIENCE || self.deadline().is_some();
+        let has_timer = patience.is_spent() || self.deadline().is_some();
         let is_settled = self.ledger.is_settled();
         let detail = || {
             let owed = self.ledger.describe_owed();
