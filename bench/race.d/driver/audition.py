@@ -12,6 +12,7 @@ FILE = ROOT / "bench/race.d/audition.md"
 def audition(timer, bugs, count, cap):
     entrants = sorted(tools.PEERS + tools.CANDIDATES, key=lambda tool: tool.name)
     tasks = [(bug, tool) for bug in bugs for tool in entrants]
+    timer.build(tasks)
     results = timer.each(lambda bug, tool: timer.series("choose", bug, tool, count, cap), tasks)
     rows = []
     for tool in entrants:

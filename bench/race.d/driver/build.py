@@ -47,6 +47,30 @@ def binary(side, subject, target, kind, with_coverage, companions=()):
     return place(wanted)
 
 
+def worker(subject, target, cli, cli_key):
+    """A folder from which `cli` can run the target at any time, while cargo is idle."""
+    place = WORK / "binaries/ours" / subject.name / f"worker_{target}" / digest(side_key("ours"), subject.key, cli_key)
+    with LOCKS["ours"]:
+        if not (place / "metadata.json").exists():
+            print(f"building the worker {target} for {subject.name}", file=sys.stderr, flush=True)
+            home = prepare("ours", subject)
+            run(cli, "eventfuzz", "list", target, cwd=home, env={"CARGO_TARGET_DIR": str(TARGET)})
+            built = max(TARGET.glob(f"eventfuzz/*/{host()}/eventfuzz/{target}"), key=lambda path: path.stat().st_mtime)
+            shutil.rmtree(place.parent, ignore_errors=True)
+            keep(built, place / built.relative_to(TARGET))
+            about = metadata(home)
+            root = next(package for package in about["packages"] if package["id"] == about["resolve"]["root"])
+            root["targets"] = [each for each in root["targets"] if each["name"] == target]
+            root["targets"][0]["src_path"] = str(shutil.copy(root["targets"][0]["src_path"], place))
+            (place / "metadata.json").write_text(json.dumps(about | {"target_directory": str(place)}))
+    return place
+
+
+def metadata(home):
+    flags = "--format-version", "1", "--filter-platform", host(), "--manifest-path", "fuzz/Cargo.toml"
+    return json.loads(run("cargo", "metadata", *flags, cwd=home))
+
+
 def keep(built, place):
     """Replaces the binary of any older source."""
     if not place.exists():
@@ -92,10 +116,9 @@ def prepare(side, subject, kinds=()):
 
 @functools.cache
 def checked_packages(_side, _subject, home):
-    flags = "--format-version", "1", "--filter-platform", host(), "--manifest-path", "fuzz/Cargo.toml"
-    metadata = json.loads(run("cargo", "metadata", *flags, cwd=home))
-    packages = {package["id"]: package for package in metadata["packages"]}
-    nodes, root = {node["id"]: node for node in metadata["resolve"]["nodes"]}, metadata["resolve"]["root"]
+    graph = metadata(home)
+    packages = {package["id"]: package for package in graph["packages"]}
+    nodes, root = {node["id"]: node for node in graph["resolve"]["nodes"]}, graph["resolve"]["root"]
     settings = packages[root]["metadata"].get("eventfuzz", {})
     left_out = ENGINES | set(settings.get("skip", []))
     linked = [root]

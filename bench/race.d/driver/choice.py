@@ -44,4 +44,6 @@ def choose(timer, bugs):
             lines = (f"{json.dumps(name)}: {json.dumps(entry)}" for name, entry in entries)
             FILE.write_text("{\n" + ",\n".join(lines) + "\n}\n")
 
-    timer.each(decide, [(bug,) for bug in bugs if bug.name not in chosen])
+    undecided = [bug for bug in bugs if bug.name not in chosen]
+    timer.build([(bug, peer) for bug in undecided for peer in tools.PEERS])
+    timer.each(decide, [(bug,) for bug in undecided])

@@ -8,18 +8,27 @@ import figures
 import plot
 import report
 import tools
+from choice import HARD_SECONDS
 
 LATER, CONFIRMING_TRIALS = 2, 31
 
 
 def race(timer, settings, bugs, groups, entrants, json_file):
     def series(bug, tool):
-        return timer.series(settings["round"], bug, tool, settings["trials"], settings["cap"])
+        # Some peer finds an easy bug within this time, so the others can no longer be the best.
+        is_brief = groups[bug.name] == "easy" and tool.side == "peers"
+        cap = min(settings["cap"], HARD_SECONDS) if is_brief else settings["cap"]
+        return timer.series(settings["round"], bug, tool, settings["trials"], cap)
 
-    table = {bug.name: {} for bug in bugs}
-    results = timer.each(series, [(bug, tool) for bug in bugs for tool in entrants])
-    for bug in bugs:
-        table[bug.name] = {tool.name: results[bug, tool] for tool in entrants}
+    def enters(bug, tool):
+        return groups[bug.name] != "easy" or tool.side == "peers" or isinstance(tool, tools.Campaign)
+
+    tasks = [(bug, tool) for bug in bugs for tool in entrants if enters(bug, tool)]
+    timer.build(tasks)
+    if settings["only_build"]:
+        return
+    results = timer.each(series, tasks)
+    table = {bug.name: {tool.name: results[bug, tool] for tool in entrants if enters(bug, tool)} for bug in bugs}
     confirmations = confirm(timer, settings, bugs, table) if settings["confirm"] else []
     ours = [tool for tool in entrants if tool.side == "ours"]
     write(report.data(settings, bugs, groups, table, ours, confirmations), Path(json_file))

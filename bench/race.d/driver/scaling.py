@@ -2,17 +2,13 @@
 
 import shutil
 
-import build
 import catalog
 import checkout
 import tools
-from checkout import WORK, run
 from report import grid
-from trial import children_cpu
+from trial import children_cpu, empty_project
 
 EVENTS, FILES = 6000, 1000
-# Answers for cargo, whose own time would swamp the tool's.
-IDLE_CARGO = '#!/bin/sh\nif [ "$1" = metadata ]; then exec cat "$0.json"; fi\n'
 
 
 def subject():
@@ -32,16 +28,16 @@ def program(places, turns=0):
 
 
 def compare(trials):
-    home, env = build.prepare("ours", subject()), {"CARGO_TARGET_DIR": str(build.TARGET)}
-    file, corpus, cargo = WORK / "program.ron", home / "fuzz/campaigns/gate/corpus", WORK / "idle-cargo"
-    run(tools.Campaign.cli, "eventfuzz", "list", "gate", cwd=home, env=env)
-    flags = "--format-version", "1", "--filter-platform", build.host(), "--manifest-path", "fuzz/Cargo.toml"
-    cargo.with_suffix(".json").write_text(run("cargo", "metadata", *flags, cwd=home, env=env))
-    cargo.write_text(IDLE_CARGO)
-    cargo.chmod(0o755)
+    with empty_project() as home:
+        measure(home, trials)
+
+
+def measure(home, trials):
+    file, corpus, gate = home / "program.ron", home / "fuzz/campaigns/gate/corpus", subject()
 
     def tool(*arguments, status=0):
-        return children_cpu([tools.Campaign.cli, "eventfuzz", *arguments], home, env | {"CARGO": str(cargo)}, status)
+        launch = tools.OURS[0].command(catalog.Bug("gate", "", "gate", "gate", gate, gate), *arguments)
+        return children_cpu(launch.command, home, launch.env, status)
 
     def replay(size):
         file.write_text(program(range(size)))

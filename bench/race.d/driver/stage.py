@@ -14,7 +14,7 @@ from checkout import WORK, Failure, digest
 
 SHARED = WORK / "stage" / "shared"
 SHARED_LOCK = threading.Lock()
-LIBRARY = ("Cargo.toml", "Cargo.lock", "src/", "crates/", "fuzz/Cargo.toml", "fuzz/fuzz_targets/")
+LIBRARY = ("Cargo.toml", "Cargo.lock", "src/", "crates/", "fuzz/Cargo.toml", "fuzz/fuzz_targets/", "docs/hostd.md")
 LEFT_OUT = re.compile(r"(^|/)(seeds|corpus|known_defects|witnesses)/.*\.(ron|seed)$")
 DERIVES_EVENT = re.compile(
     rb"(#\[derive\([^)]*\bEvent\b[^)]*\)\]\s*(?:(?:#\[|//).*\s*)*)(?:pub(?:\(\w+\))? )?(enum|struct) "

@@ -100,8 +100,8 @@ def compare(contest, trials, seconds):
             fuzz(ours)
             ours.process.send_signal(signal.SIGINT)
             ours.process.wait()
+            edges = replay(contest, build.prepare("ours", clean), ours.folder / "fuzz/campaigns" / target / "corpus", their_corpus)
         count = json.loads(report.read_text())["targets"][0][contest.field]
-        edges = replay(contest, launch.cwd, launch.cwd / "fuzz/campaigns" / target / "corpus", their_corpus)
         results.append([count / ours.stopwatch.seconds(), theirs.runs / theirs.seconds, *edges])
 
     our_speed, their_speed, our_edges, their_edges, both, edges = map(statistics.median, zip(*results))

@@ -1,6 +1,5 @@
 """Series of trials. Each trial is saved as it ends, and is never run twice."""
 
-import collections
 import contextlib
 import json
 import os
@@ -93,27 +92,25 @@ class Timer:
         return record
 
     def each(self, work, tasks):
-        """Maps `work(bug, ...)` over tasks, a subject at a time, since the mutants share one folder."""
-        by_subject, results = collections.defaultdict(list), {}
-        for task in tasks:
-            by_subject[task[0].subject.name].append(task)
+        """Maps `work` over tuples of arguments."""
         pool = ThreadPoolExecutor(self.jobs)
         try:
-            for group in by_subject.values():
-                pending = {pool.submit(work, *task): task for task in interleaved(group)}
-                results |= {pending[done]: done.result() for done in as_completed(pending)}
+            pending = {pool.submit(work, *task): task for task in tasks}
+            return {pending[done]: done.result() for done in as_completed(pending)}
         except BaseException:
             self.stopping.set()
             raise
         finally:
             pool.shutdown(wait=False, cancel_futures=True)
-        return results
 
+    def build(self, tasks):
+        """Builds all that these pairs of a bug and a tool need, so that no trial runs beside a build."""
 
-def interleaved(tasks):
-    """Takes the models in turn, so that campaigns seldom wait for each other."""
-    seen, places = collections.Counter(), {}
-    for task in tasks:
-        seen[task[0].target] += 1
-        places[task] = seen[task[0].target]
-    return sorted(tasks, key=places.get)
+        def build_side(side):
+            for bug, tool in tasks:
+                if side == "peers":
+                    Judge(bug).close()
+                if tool.side == side:
+                    tool.built(bug)
+
+        self.each(build_side, [("peers",), ("ours",)])

@@ -1,9 +1,6 @@
 """The tools, and how each is started."""
 
-import collections
-import contextlib
 import re
-import threading
 from dataclasses import dataclass
 
 import build
@@ -15,8 +12,6 @@ from checkout import digest
 class Launch:
     command: list
     env: dict
-    # By default, the trial's own empty folder.
-    cwd: object = None
 
 
 @dataclass(frozen=True)
@@ -33,10 +28,6 @@ class Tool:
 
     def env(self):
         return {"RACE_LONG": "1"} if self.long else {}
-
-    def turn(self, bug):
-        """Held during a trial."""
-        return contextlib.nullcontext()
 
     def built(self, bug):
         alike = [peer.binary for peer in PEERS if type(peer) is type(self)]
@@ -67,8 +58,6 @@ class Campaign(Tool):
     """`cargo eventfuzz run`. Its arguments are the features to go without."""
 
     cli, cli_key = None, None
-    # Two campaigns on one target would share a working corpus.
-    turns = collections.defaultdict(threading.Lock)
 
     @classmethod
     def use(cls, path):
@@ -79,14 +68,17 @@ class Campaign(Tool):
     def key(self):
         return digest(super().key(), self.cli_key)
 
-    def turn(self, bug):
-        return self.turns[bug.target]
+    def built(self, bug):
+        return build.worker(bug.subject, bug.target, self.cli, self.cli_key)
+
+    def command(self, bug, *arguments):
+        """It works in any folder that has a `fuzz/Cargo.toml`."""
+        env = {"CARGO": str(checkout.ROOT / "bench/race.d/fixtures/idle-cargo"), "WORKER": str(self.built(bug))}
+        return Launch([self.cli, "eventfuzz", *arguments], env | {"EVENTFUZZ_WITHOUT": ",".join(self.arguments)})
 
     def launch(self, bug, seed):
         # The driver looks for hangs itself, by CPU time.
-        flags = "--time", "unlimited", "--timeout", "1h", "--seed", str(seed), "--clean", "--no-history"
-        env = {"CARGO_TARGET_DIR": str(build.TARGET), "EVENTFUZZ_WITHOUT": ",".join(self.arguments)}
-        return Launch([self.cli, "eventfuzz", "run", bug.target, *flags], env, build.prepare("ours", bug.subject))
+        return self.command(bug, "run", bug.target, "--time=unlimited", "--timeout=1h", f"--seed={seed}", "--no-history")
 
 
 def without(features):

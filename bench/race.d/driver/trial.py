@@ -26,7 +26,7 @@ def trial(tool, bug, judge, seed, cap, core):
     """A tool that dies of anything but the bug is started again, with the clock still running."""
     result = {"found": None, "seconds": 0, "runs": 0, "other_hits": 0, "deaths": 0}
     while result["seconds"] < cap and not result["found"]:
-        with tool.turn(bug), Attempt(tool.launch(bug, seed + result["deaths"]), bug, core) as attempt:
+        with Attempt(tool.launch(bug, seed + result["deaths"]), bug, core) as attempt:
             ending = attempt.watch(judge, cap - result["seconds"])
             result["seconds"] += attempt.seconds
             result["runs"] += attempt.runs
@@ -64,15 +64,24 @@ class Stopwatch:
         return sum(self.read(pid) - start for pid, start in self.start.items())
 
 
+@contextlib.contextmanager
+def empty_project():
+    """A folder in memory, with what each tool expects to find."""
+    with tempfile.TemporaryDirectory(prefix="race", dir="/dev/shm") as folder:
+        for name in "corpus", "fuzz":
+            Path(folder, name).mkdir()
+        Path(folder, "fuzz/Cargo.toml").touch()
+        yield Path(folder)
+
+
 class Attempt(contextlib.ExitStack):
-    """One start of a tool, in an empty folder in memory."""
+    """One start of a tool."""
 
     def __init__(self, launch, bug, core):
         super().__init__()
         self.seconds, self.runs, self.other_hits = 0, 0, 0
         self.stopwatch, self.links = Stopwatch(), {}
-        self.folder = Path(self.enter_context(tempfile.TemporaryDirectory(prefix="race", dir="/dev/shm")))
-        (self.folder / "corpus").mkdir()
+        self.folder = self.enter_context(empty_project())
         (self.folder / "runs").write_bytes(bytes(8))
         with open(self.folder / "runs") as runs:
             self.counter = self.enter_context(mmap.mmap(runs.fileno(), 8, prot=mmap.PROT_READ))
@@ -81,7 +90,7 @@ class Attempt(contextlib.ExitStack):
         with open(self.folder / "log", "w") as log:
             self.process = subprocess.Popen(
                 ["taskset", "-c", str(core), *launch.command],
-                cwd=launch.cwd or self.folder,
+                cwd=self.folder,
                 env=env,
                 stdin=subprocess.DEVNULL,
                 stdout=log,

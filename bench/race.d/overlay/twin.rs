@@ -55,7 +55,7 @@ pub fn beside(event: TokenStream, item: &DeriveInput, body: &Body) -> TokenStrea
                 type Plain = #ty;
 
                 #[inline]
-                fn from_plain(__twin: &Self::Plain) -> Self {
+                fn from_plain(__twin: &<Self as __plain::Twinned>::Plain) -> Self {
                     match __twin { #arms }
                 }
             }
