@@ -43,7 +43,11 @@ impl Tape {
     pub(crate) fn only(&self, events: &[usize]) -> Self {
         let mut fixed = self.fixed[..self.offset(0)].to_vec();
         events.iter().for_each(|&event| fixed.extend_from_slice(self.record(event)));
-        self.with_records(fixed)
+        if self.pool.is_empty() {
+            Self { fixed, pool: Vec::new(), ..*self }
+        } else {
+            self.with_records(fixed)
+        }
     }
 
     /// A tape of `fixed`, whose handles point into this one's pool.

@@ -40,6 +40,10 @@ impl RuleSet {
         self.0[rule / 64] |= 1 << (rule % 64);
     }
 
+    pub fn insert_all_but(&mut self, other: &Self) {
+        self.0.iter_mut().zip(other.0).for_each(|(word, other)| *word |= !other);
+    }
+
     pub fn contains(&self, rule: &usize) -> bool {
         self.0[rule / 64] & 1 << (rule % 64) != 0
     }
@@ -71,6 +75,8 @@ pub(crate) struct Tally {
     /// Events that took effect, by kind.
     pub kinds: Vec<u64>,
     pub checks: Vec<u64>,
+    /// The rules that some run did not waive.
+    pub enforced: RuleSet,
     pub counts: BTreeMap<&'static str, u64>,
 }
 

@@ -102,7 +102,7 @@ impl<S: Subject + ?Sized> Runner<S> {
     pub fn trace(&mut self, tape: &Tape) -> String {
         self.recorder.trace = Some(Trace::default());
         self.run(tape);
-        self.recorder.trace.take().unwrap_or_default().0
+        self.recorder.trace.take().unwrap_or_default().into_text()
     }
 
     pub fn violations(&self) -> &[Violation] {
@@ -201,6 +201,7 @@ impl<S: Subject + ?Sized> Runner<S> {
             self.guard(|subject, recorder| subject.finish(recorder));
         }
         self.guard(|subject, _| subject.discard());
+        self.recorder.tally.enforced.insert_all_but(&self.recorder.progress.waived);
         #[cfg(race)]
         if !self.violations().is_empty() && !referee::upholds_text(|| crate::text::print(tape, &[]))
         {

@@ -44,7 +44,7 @@ impl Generator {
                 self.piece(&mut bytes, &tape.pool, site, blob);
             }
             if self.one_in(8) {
-                self.fit(&mut bytes);
+                self.fit(&mut bytes, blob);
             }
         }
         tape.set_blob(site.at, blob, &bytes);
@@ -77,11 +77,26 @@ impl Generator {
     }
 
     /// Cuts or pads to a length that may be a limit.
-    fn fit(&mut self, bytes: &mut Vec<u8>) {
+    fn fit(&mut self, bytes: &mut Vec<u8>, blob: &Blob) {
         let recent = self.recent_number().filter(|&len| len <= 1024 && self.rng.bool());
         let bits = if self.one_in(64) { MAX_GROWTH.ilog2() } else { 7 };
         let len = recent.map_or_else(|| self.spread(bits), |len| len as usize);
-        resize(bytes, len);
+        resize(bytes, len.min(blob.max_len));
+    }
+
+    /// Follows the start of a blob with the end of `theirs`, and maybe with the rest of its own.
+    pub(super) fn graft_blob(&mut self, tape: &mut Tape, site: Site, blob: &Blob, theirs: &[u8]) {
+        let mut bytes = std::mem::take(&mut self.bytes);
+        let (start, rest) =
+            tape.bytes(site.at).split_at(self.rng.usize(..=tape.handle(site.at).len));
+        let rest = if self.rng.bool() { rest } else { &[] };
+        bytes.clear();
+        [start, &theirs[self.rng.usize(..=theirs.len())..], rest]
+            .iter()
+            .for_each(|part| bytes.extend_from_slice(part));
+        bytes.truncate(MAX_GROWTH.max(tape.handle(site.at).len));
+        tape.set_blob(site.at, blob, &bytes);
+        self.bytes = bytes;
     }
 
     pub(super) fn edit_blob(&mut self, tape: &mut Tape, site: Site, blob: &Blob) {
@@ -101,7 +116,7 @@ impl Generator {
                 let added = bytes.len() - len;
                 bytes[end..].rotate_right(added);
             }
-            (5, _) => self.fit(&mut bytes),
+            (5, _) => self.fit(&mut bytes, blob),
             (edit, _) => {
                 let len = bytes.len();
                 self.piece(&mut bytes, &tape.pool, site, blob);

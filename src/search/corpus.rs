@@ -11,10 +11,24 @@ use crate::program::Tape;
 use crate::run::Runner;
 
 pub(super) struct Entry {
-    pub tape: Rc<Tape>,
+    pub parent: Parent,
     pub novelty: Novelty,
+}
+
+/// A program to vary, and what its run showed of it.
+#[derive(Clone)]
+pub(crate) struct Parent {
+    pub(super) tape: Rc<Tape>,
     /// How many of its events lead to its landmark.
-    pub approach: Option<usize>,
+    pub(super) approach: Option<usize>,
+    /// Whether the model stopped at its last event.
+    pub(super) stops: bool,
+}
+
+impl From<Tape> for Parent {
+    fn from(tape: Tape) -> Self {
+        Self { tape: tape.into(), approach: None, stops: false }
+    }
 }
 
 impl Entry {
@@ -23,8 +37,16 @@ impl Entry {
         let effective = runner.effective_events();
         let step = novelty.step_in(&runner.recorder.signals);
         let approach = step.map(|step| effective.partition_point(|&event| event < step));
-        Self { tape: Rc::new(tape.only(&effective)), novelty, approach }
+        let stops = runner.recorder.progress.stopped && !effective.is_empty() && !without!("stops");
+        Self { parent: Parent { tape: Rc::new(tape.only(&effective)), approach, stops }, novelty }
     }
+}
+
+/// An entry that has left the queue for one turn.
+#[derive(Clone, Copy)]
+pub(super) struct Visit {
+    pub id: usize,
+    charged: u64,
 }
 
 #[derive(Default)]
@@ -56,6 +78,10 @@ impl Corpus {
         self.entries.push(entry);
     }
 
+    pub fn has_unstudied(&self) -> bool {
+        !self.unstudied.is_empty()
+    }
+
     pub fn next_unstudied(&mut self) -> Option<usize> {
         self.unstudied.pop().map(|(_, id)| id)
     }
@@ -63,19 +89,19 @@ impl Corpus {
     /// An entry to take events from. Later ones come more often, since what they reach is rarer.
     pub fn donor(&self, rng: &mut Rng) -> Option<&Rc<Tape>> {
         if self.novel.is_empty() || rng.u8(..4) == 0 {
-            return rng.choice(&self.entries).map(|entry| &entry.tape);
+            return rng.choice(&self.entries).map(|entry| &entry.parent.tape);
         }
         let latest = rng.usize(..self.novel.len()).max(rng.usize(..self.novel.len()));
-        Some(&self.entries[self.novel[latest]].tape)
+        Some(&self.entries[self.novel[latest]].parent.tape)
     }
 
     /// Takes the entry that has had the least work, until it is given back by `charge`.
-    pub fn next(&mut self) -> Option<(usize, u64)> {
-        self.queue.pop().map(|(Reverse(charged), id)| (id, charged))
+    pub fn next(&mut self) -> Option<Visit> {
+        self.queue.pop().map(|(Reverse(charged), id)| Visit { id, charged })
     }
 
     /// An entry that led somewhere gets half of its charges back.
-    pub fn charge(&mut self, (id, charged): (usize, u64), work: u64, was_fruitful: bool) {
+    pub fn charge(&mut self, Visit { id, charged }: Visit, work: u64, was_fruitful: bool) {
         let rate = if self.entries[id].novelty.is_empty() { Self::REPETITION_RATE } else { 1 };
         let charged = (charged + rate * work) >> u32::from(was_fruitful);
         self.queue.push((Reverse(charged), id));

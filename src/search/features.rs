@@ -4,14 +4,14 @@ use crate::run::{Reading, Signal};
 
 /// One thing that a run reached.
 #[derive(Clone, Copy)]
-pub(crate) struct Feature {
+pub(super) struct Feature {
     pub hash: u32,
     pub step: u32,
     pub class: Class,
 }
 
 #[derive(Clone, Copy, PartialEq)]
-pub(crate) enum Class {
+pub(super) enum Class {
     State,
     /// A state, an event kind and the next state.
     Transition,
@@ -29,7 +29,7 @@ fn level(quantity: usize) -> u64 {
     (if quantity < 64 { quantity } else { quantity >> shift << shift }) as u64
 }
 
-pub(crate) fn for_each_feature(signals: &[Signal], mut each: impl FnMut(Feature)) {
+pub(super) fn for_each_feature(signals: &[Signal], mut each: impl FnMut(Feature)) {
     let mut states = [0; 32];
     let mut kind = 0;
     for &Signal { step, channel, reading } in signals {

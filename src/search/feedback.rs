@@ -13,7 +13,7 @@ const FEATURE_SLOTS: usize = 1 << 17;
 #[derive(Default)]
 pub(super) struct Novelty {
     edges: Vec<usize>,
-    features: Vec<usize>,
+    pub features: Vec<usize>,
     /// The last new state or level, or else the last new transition: the place to go on from.
     landmark: Option<usize>,
 }

@@ -1,11 +1,13 @@
 //! The search for violations. Every host uses these generators, mutators and features.
 
+mod blind;
 mod bytes;
 mod compare;
 mod corpus;
 mod features;
 mod feedback;
 mod generate;
+mod meter;
 mod mutate;
 mod portfolio;
 mod strategies;
@@ -15,12 +17,14 @@ mod walk;
 
 use std::collections::BTreeMap;
 
+use blind::Blind;
 pub(crate) use compare::Comparison;
 use compare::Solver;
-use corpus::{Corpus, Entry};
-pub(crate) use features::for_each_feature;
+pub(crate) use corpus::Parent;
+use corpus::{Corpus, Entry, Visit};
 use feedback::{Feedback, Novelty};
 pub(crate) use generate::Generator;
+use meter::Meter;
 use portfolio::Portfolio;
 
 use crate::Violation;
@@ -46,18 +50,20 @@ pub(crate) struct Hit {
     pub violation: Box<Violation>,
 }
 
-/// The library's own loop. Its course depends only on its seed and on what runs report.
+/// The library's own loop. Without a probe, its course depends only on its seed and the model.
 pub(crate) struct Search {
     pub runner: Box<Runner>,
     pub auditor: Auditor,
     /// How often each known defect was stepped over.
     pub stepped_over: BTreeMap<String, u64>,
     probe: Option<Box<dyn Probe>>,
-    generator: Generator,
+    pub generator: Generator,
     feedback: Feedback,
     corpus: Corpus,
     portfolio: Portfolio,
     solver: Solver,
+    meter: Meter,
+    blind: Blind,
     turns: usize,
     /// The program being run.
     tape: Tape,
@@ -78,6 +84,8 @@ impl Search {
             stepped_over: BTreeMap::new(),
             generator: Generator::new(vocabulary, seed),
             feedback: Feedback::new(edges_of(&mut probe).len()),
+            meter: if probe.is_some() { Meter::with_clock() } else { Meter::default() },
+            blind: Blind::default(),
             probe,
             corpus: Corpus::default(),
             portfolio: Portfolio::default(),
@@ -96,18 +104,14 @@ impl Search {
         self.clear_edges();
         self.tape.clone_from(tape);
         self.runner.run(&self.tape);
-        self.conclude(None).map(drop)
+        self.conclude(None)
     }
 
     /// Keeps a seed that is known to pass. Without edges, it may matter in ways that cannot be seen.
     pub fn plant(&mut self, seed: &Tape) {
         let entries = self.corpus_len();
         if self.add(seed).is_ok() && self.corpus_len() == entries {
-            self.corpus.add(Entry {
-                tape: seed.clone().into(),
-                novelty: Novelty::default(),
-                approach: None,
-            });
+            self.corpus.add(Entry { parent: seed.clone().into(), novelty: Novelty::default() });
         }
     }
 
@@ -121,7 +125,12 @@ impl Search {
     }
 
     pub fn entry(&self, id: usize) -> &Tape {
-        &self.corpus.entries[id].tape
+        &self.corpus.entries[id].parent.tape
+    }
+
+    /// A number for each feature that the newest entry was the first to reach.
+    pub fn newest_features(&self) -> &[usize] {
+        self.corpus.entries.last().map_or(&[], |entry| &entry.novelty.features)
     }
 
     /// How many edges and states have been reached.
@@ -129,9 +138,9 @@ impl Search {
         (self.feedback.edges, self.feedback.states)
     }
 
-    /// Learns from the run that has just ended. Returns whether it passed and reached what
-    /// the `original` entry was kept for.
-    fn conclude(&mut self, original: Option<usize>) -> Result<bool, Hit> {
+    /// Learns from the run that has just ended. It takes the place of the `original` entry if it
+    /// passed and reached what that was kept for.
+    fn conclude(&mut self, original: Option<usize>) -> Result<(), Hit> {
         /// Moving this many bytes costs about as much as one event.
         const BYTES_PER_STEP: usize = 64;
         self.runner.work += (self.tape.pool.len() / BYTES_PER_STEP) as u64;
@@ -148,16 +157,19 @@ impl Search {
                 Verdict::Known(name) => *self.stepped_over.entry(name).or_default() += 1,
                 Verdict::Passed => {}
             }
-            return Ok(false);
+            return Ok(());
         }
         let edges = edges_of(&mut self.probe);
         let novelty = self.feedback.learn(&self.runner.recorder.signals, edges);
-        let reached = original
-            .is_some_and(|id| self.feedback.reached(&self.corpus.entries[id].novelty, edges));
+        if let Some(entry) = original.map(|id| &mut self.corpus.entries[id])
+            && self.feedback.reached(&entry.novelty, edges)
+        {
+            *entry = Entry::of_run(&self.runner, &self.tape, std::mem::take(&mut entry.novelty));
+        }
         edges.fill(0);
         if let Some(novelty) = novelty {
             self.corpus.add(Entry::of_run(&self.runner, &self.tape, novelty));
         }
-        Ok(reached)
+        Ok(())
     }
 }

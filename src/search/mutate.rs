@@ -8,8 +8,11 @@ use crate::vocabulary::shape::{List, Number, Shape};
 
 /// Mutation stops lengthening a program here. Seeds may be longer.
 pub(super) const MAX_GROWTH: usize = 2048;
-/// Nor does it copy events once a program has this much data, or long strings would multiply.
-pub(super) const MAX_COPIED_DATA: usize = 1 << 17;
+
+/// Events are not copied once a program has much data, or long strings would multiply.
+pub(super) fn takes_copies(tape: &Tape) -> bool {
+    tape.pool.len() < 1 << 17
+}
 
 impl Generator {
     /// Makes a few edits. With a `floor`, the seed, the configuration and that many events stay.
@@ -28,6 +31,36 @@ impl Generator {
                 self.edit_events(tape, donor, floor.unwrap_or(0));
             }
         }
+    }
+
+    /// Edits the operands of the last event, of which there must be one.
+    pub(super) fn amend(&mut self, tape: &mut Tape, donor: &Tape) {
+        self.recall(tape);
+        let last = tape.event_site(tape.len() - 1);
+        for _ in 0..self.spread(2) {
+            if !(self.one_in(6) && self.graft(tape, last, donor)) {
+                self.edit_within(tape, last);
+            }
+        }
+    }
+
+    /// Gives one operand the value that it has in an event of `donor`, or part of that.
+    fn graft(&mut self, tape: &mut Tape, root: Site, donor: &Tape) -> bool {
+        let Some((_, site)) = self.site_within(tape, root) else { return false };
+        let Some(event) = self.rng.choice(0..donor.len()) else { return false };
+        self.sites.clear();
+        donor.sites(donor.event_site(event), &mut self.sites);
+        self.sites.retain(|other| other.shape == site.shape);
+        match (self.rng.choice(&self.sites).copied(), tape.shape(site)) {
+            (Some(theirs), Shape::Number(Number { width, .. })) => {
+                tape.set_number(site.at, *width, donor.number(theirs.at, *width));
+            }
+            (Some(theirs), Shape::Blob(blob)) => {
+                self.graft_blob(tape, site, blob, donor.bytes(theirs.at))
+            }
+            _ => return false,
+        }
+        true
     }
 
     /// Extends or edits `tape`, for a host that keeps the corpus and runs programs itself.
@@ -151,8 +184,7 @@ impl Generator {
                 let count = (self.spread(bits) * run.len()).min(MAX_GROWTH - len);
                 let counter = self.counter(tape, run.clone());
                 (0..count).all(|i| {
-                    tape.pool.len() < MAX_COPIED_DATA
-                        && self.repeat(tape, run.start + i, run.end + i, counter)
+                    takes_copies(tape) && self.repeat(tape, run.start + i, run.end + i, counter)
                 });
             }
             15 if at > 0 => drop(tape.repeat(self.rng.usize(..at), at)),
@@ -244,7 +276,8 @@ impl Generator {
 }
 
 fn splice(tape: &mut Tape, at: usize, donor: &Tape, events: Range<usize>) {
-    events.take(MAX_GROWTH).enumerate().all(|(i, event)| {
-        tape.pool.len() < MAX_COPIED_DATA && tape.insert_from(at + i, donor, event)
-    });
+    events
+        .take(MAX_GROWTH)
+        .enumerate()
+        .all(|(i, event)| takes_copies(tape) && tape.insert_from(at + i, donor, event));
 }

@@ -5,107 +5,166 @@ use std::rc::Rc;
 use super::mutate::MAX_GROWTH;
 use super::portfolio::Strategy;
 use super::walk::Walk;
-use super::{Hit, Search};
+use super::{Generator, Hit, Parent, Search, Visit};
 use crate::program::Tape;
 
 /// The runs that one turn makes from one parent.
 const RUNS_PER_TURN: usize = 8;
 
+/// How to vary a parent.
+#[derive(Clone, Copy)]
+pub(super) struct Plan {
+    /// How many of its first events stay. With `None`, even the configuration may change.
+    shared: Option<usize>,
+    change: Change,
+}
+
+#[derive(Clone, Copy)]
+enum Change {
+    /// A few new events in place of the rest.
+    Branch,
+    /// A long walk in place of the rest.
+    Extend,
+    Mutate,
+    /// Edits the operands of the last event, at which the model stopped.
+    Amend,
+}
+
+/// The part of a program that is still to be drawn.
+pub(super) struct Ending {
+    lenders: [Option<Rc<Tape>>; 2],
+    /// How many of its events are to take effect.
+    wanted: usize,
+}
+
+impl Ending {
+    pub fn walk(&self, generator: &mut Generator, work: u64) -> Option<Walk<'_>> {
+        // Long runs are costly to trim and vary, so they wait until short ones have had a try.
+        let allowance = 16 + (work / 256) as usize;
+        let lenders = self.lenders.each_ref().map(Option::as_deref);
+        (self.wanted > 0).then(|| Walk::new(generator, lenders, self.wanted, allowance))
+    }
+}
+
 impl Search {
     /// Makes a few runs by the strategy whose turn it is.
     pub fn turn(&mut self) -> Result<(), Hit> {
-        let (work, entries) = (self.runner.work, self.corpus_len());
-        let strategy = if without!("corpus") { Strategy::Fresh } else { self.portfolio.next() };
-        self.turns += 1;
+        let (strategy, entries) = (self.next_strategy(), self.corpus_len());
+        self.meter.start(self.runner.work);
+        let mut visit = None;
         let outcome = match strategy {
-            Strategy::Branch | Strategy::Extend | Strategy::Mutate if entries > 0 => {
-                self.revisit(strategy)
+            Strategy::Study if self.is_study_due() => self.study(),
+            _ if strategy == Strategy::Fresh || entries == 0 => self.fresh(),
+            _ => {
+                visit = self.corpus.next();
+                let entry = &self.corpus.entries[visit.expect("there are entries").id];
+                self.vary(&entry.parent.clone(), strategy)
             }
-            Strategy::Study if entries > 0 => self
-                .study()
-                .and_then(|was_due| if was_due { Ok(()) } else { self.revisit(Strategy::Extend) }),
-            _ => (0..RUNS_PER_TURN).try_for_each(|_| self.fresh()),
         };
-        let finds =
-            self.corpus.entries[entries..].iter().filter(|entry| !entry.novelty.is_empty()).count();
-        self.portfolio.record(strategy, self.runner.work - work + 1, finds);
+        self.settle(strategy, visit, entries);
         outcome
     }
 
     /// Makes a few runs from a parent that the host chose.
-    pub fn turn_on(&mut self, parent: &Tape) -> Result<(), Hit> {
+    pub fn turn_on(&mut self, parent: &Parent) -> Result<(), Hit> {
         let strategy = if self.generator.rng.bool() { Strategy::Extend } else { Strategy::Mutate };
-        self.vary(parent, None, strategy)
+        self.vary(parent, strategy)
+    }
+
+    pub(super) fn next_strategy(&mut self) -> Strategy {
+        self.turns += 1;
+        if without!("corpus") { Strategy::Fresh } else { self.portfolio.next() }
+    }
+
+    /// Charges a turn's work, and credits it with the entries past the first `entries`.
+    pub(super) fn settle(&mut self, strategy: Strategy, visit: Option<Visit>, entries: usize) {
+        let (cost, new) = (self.meter.stop(self.runner.work), &self.corpus.entries[entries..]);
+        let finds = new.iter().filter(|entry| !entry.novelty.is_empty()).count();
+        let was_fruitful = !new.is_empty();
+        self.portfolio.record(strategy, cost + 1, finds);
+        visit.into_iter().for_each(|visit| self.corpus.charge(visit, cost, was_fruitful));
     }
 
     fn fresh(&mut self) -> Result<(), Hit> {
-        self.generator.restart(&mut self.tape);
-        self.runner.begin(&self.tape);
-        let events = self.length(7);
-        let donor = self.donor().filter(|_| self.generator.one_in(4) && !without!("corpus"));
-        self.walk_and_end([None, donor.as_deref()], events)
-    }
-
-    fn revisit(&mut self, strategy: Strategy) -> Result<(), Hit> {
-        let (work, entries) = (self.runner.work, self.corpus_len());
-        let Some(turn @ (id, _)) = self.corpus.next() else { return Ok(()) };
-        let entry = &self.corpus.entries[id];
-        let outcome = self.vary(&Rc::clone(&entry.tape), entry.approach, strategy);
-        self.corpus.charge(turn, self.runner.work - work, self.corpus_len() > entries);
-        outcome
+        (0..RUNS_PER_TURN).try_for_each(|_| {
+            let ending = self.start_afresh();
+            self.runner.begin(&self.tape);
+            self.walk_and_end(&ending)
+        })
     }
 
     /// Runs variations that share `parent`'s first events, from a snapshot if the model makes them.
-    fn vary(
-        &mut self,
-        parent: &Tape,
-        approach: Option<usize>,
-        strategy: Strategy,
-    ) -> Result<(), Hit> {
-        let (len, rng) = (parent.len(), &mut self.generator.rng);
-        let shared = match (strategy, rng.u8(..4)) {
-            (Strategy::Branch, 0) => Some(len),
-            (Strategy::Branch, _) | (Strategy::Extend, 0 | 1) => Some(approach.unwrap_or(len)),
-            (Strategy::Extend, 2) => Some(len.saturating_sub(rng.usize(..3))),
-            (_, 0 | 1) => None,
-            _ => Some(rng.usize(..=len)),
-        };
-        let mut is_saved = false;
+    fn vary(&mut self, parent: &Parent, strategy: Strategy) -> Result<(), Hit> {
+        let (plan, mut is_saved) = (self.plan(parent, strategy), false);
         for run in 0..RUNS_PER_TURN {
-            self.tape.clone_from(parent);
-            self.generator.shuffle();
-            let donor = self.donor();
-            match shared.filter(|_| strategy != Strategy::Mutate) {
-                Some(shared) => {
-                    self.tape.truncate(shared);
-                    self.generator.recall(&self.tape);
-                }
-                None => {
-                    let donor = donor.as_deref().unwrap_or(parent);
-                    self.generator.mutate(&mut self.tape, donor, shared);
-                }
-            }
+            let ending = self.start_from(&parent.tape, plan);
             if is_saved {
                 self.runner.resume(&self.tape);
             } else {
                 self.runner.begin(&self.tape);
             }
-            if let (0, Some(shared)) = (run, shared) {
+            if let (0, Some(shared)) = (run, plan.shared) {
                 self.runner.play(&self.tape, shared);
                 is_saved = self.runner.is_live() && !without!("snapshots") && self.runner.save();
             }
             self.runner.play(&self.tape, self.tape.len());
-            let donor = donor.filter(|_| self.generator.rng.u8(..8) < 5);
-            let lenders = [Some(parent), donor.as_deref()];
-            let (lenders, wanted) = match strategy {
-                Strategy::Branch => ([None, None], self.generator.spread(2)),
-                Strategy::Mutate if self.generator.rng.bool() => (lenders, 0),
-                Strategy::Mutate => (lenders, self.length(3)),
-                _ => (lenders, self.length(5)),
-            };
-            self.walk_and_end(lenders, wanted)?;
+            self.walk_and_end(&ending)?;
         }
         Ok(())
+    }
+
+    pub(super) fn plan(&mut self, parent: &Parent, strategy: Strategy) -> Plan {
+        let (len, rng) = (parent.tape.len(), &mut self.generator.rng);
+        let approach = Some(parent.approach.unwrap_or(len));
+        let (change, shared) = match (strategy, rng.u8(..4)) {
+            (Strategy::Mutate, 0 | 1) => (Change::Mutate, None),
+            (Strategy::Mutate, _) => (Change::Mutate, Some(rng.usize(..=len))),
+            (Strategy::Branch, 0) => (Change::Branch, Some(len)),
+            (Strategy::Branch, _) => (Change::Branch, approach),
+            (_, 0 | 1) => (Change::Extend, approach),
+            (_, 2) => (Change::Extend, Some(len.saturating_sub(rng.usize(..3)))),
+            _ => (Change::Extend, Some(rng.usize(..=len))),
+        };
+        // Nothing that follows a stop is run.
+        if parent.stops && shared == Some(len) {
+            let change = if len == 1 || rng.bool() { Change::Amend } else { change };
+            return Plan { shared: Some(len - 1), change };
+        }
+        Plan { shared, change }
+    }
+
+    pub(super) fn start_afresh(&mut self) -> Ending {
+        self.generator.restart(&mut self.tape);
+        let wanted = self.length(7);
+        let donor = self.donor().filter(|_| self.generator.one_in(4) && !without!("corpus"));
+        Ending { lenders: [None, donor], wanted }
+    }
+
+    pub(super) fn start_from(
+        &mut self,
+        parent: &Rc<Tape>,
+        Plan { shared, change }: Plan,
+    ) -> Ending {
+        let donor = self.donor();
+        let Self { generator, tape, .. } = self;
+        tape.clone_from(parent);
+        generator.shuffle();
+        match change {
+            Change::Mutate => generator.mutate(tape, donor.as_ref().unwrap_or(parent), shared),
+            Change::Amend => generator.amend(tape, donor.as_ref().unwrap_or(parent)),
+            Change::Branch | Change::Extend => {
+                tape.truncate(shared.unwrap_or(0));
+                generator.recall(tape);
+            }
+        }
+        let lenders = [Some(Rc::clone(parent)), donor.filter(|_| generator.rng.u8(..8) < 5)];
+        let (lenders, wanted) = match change {
+            Change::Branch => ([None, None], generator.spread(2)),
+            Change::Extend => (lenders, self.length(5)),
+            _ if generator.rng.bool() => (lenders, 0),
+            _ => (lenders, self.length(3)),
+        };
+        Ending { lenders, wanted }
     }
 
     fn donor(&mut self) -> Option<Rc<Tape>> {
@@ -118,18 +177,15 @@ impl Search {
         self.generator.spread(bits) + self.generator.rng.usize(..=(self.turns / 32).min(40))
     }
 
-    /// Draws events on the live model until `wanted` have taken effect, then ends the run.
-    fn walk_and_end(&mut self, lenders: [Option<&Tape>; 2], wanted: usize) -> Result<(), Hit> {
-        if wanted > 0 {
-            let Self { runner, generator, tape, .. } = self;
-            // Long runs are costly to trim and vary, so they wait until short ones have had a try.
-            let allowance = 16 + (runner.work / 256) as usize;
-            let mut walk = Walk::new(generator, lenders, wanted, allowance);
+    /// Draws the ending on the live model, then ends the run.
+    fn walk_and_end(&mut self, ending: &Ending) -> Result<(), Hit> {
+        let Self { runner, generator, tape, .. } = self;
+        if let Some(mut walk) = ending.walk(generator, runner.work) {
             while runner.is_live() && walk.step(generator, tape, runner.recorder.skipped) {
                 runner.play(tape, runner.applied() + 1);
             }
         }
         self.runner.end(&self.tape);
-        self.conclude(None).map(drop)
+        self.conclude(None)
     }
 }

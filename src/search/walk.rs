@@ -4,7 +4,7 @@
 //! are known to go together: those of its parent, of a donor, and its own that took effect.
 
 use super::Generator;
-use super::mutate::{MAX_COPIED_DATA, MAX_GROWTH};
+use super::mutate::{MAX_GROWTH, takes_copies};
 use crate::program::Tape;
 use crate::vocabulary::shape::Number;
 
@@ -116,7 +116,7 @@ impl<'a> Walk<'a> {
             return false;
         }
         self.allowance -= 1;
-        if tape.pool.len() >= MAX_COPIED_DATA {
+        if !takes_copies(tape) {
             (self.last, self.allowance) = (Drawn::New, self.allowance.min(16));
             return generator.event(tape, len);
         }

@@ -1,13 +1,13 @@
 //! What `cargo eventfuzz` and a worker say to each other.
 //!
 //! The worker's standard input is one end of a Unix socket pair, used in both directions, so that
-//! the code under test can print freely. The worker first sends its [`VERSION`], then a [`Hello`],
-//! then one [`Reply`] for each [`Request`]. It exits when the socket closes. Its only argument is
+//! the code under test can print freely. The worker first sends its [`VERSION`] as a line of
+//! text, then a [`Hello`], then one [`Reply`] for each [`Request`]. It exits when the socket closes. Its only argument is
 //! the path of its journal, which holds the program being run if it dies or hangs.
 //!
 //! Programs travel in their byte form, which only workers of one vocabulary can share.
 
-use std::io::{self, BufRead, Write};
+use std::io::{self, Read, Write};
 use std::path::PathBuf;
 use std::time::Duration;
 
@@ -16,19 +16,27 @@ use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 
 /// Changes whenever a message or the journal's layout does.
-pub const VERSION: u32 = 2;
+pub const VERSION: u32 = 3;
 
-/// Writes one message as a line.
+/// Writes one message in postcard's format, after its length.
 pub fn send(to: &mut impl Write, message: &impl Serialize) -> io::Result<()> {
-    let line = ron::to_string(message).map_err(io::Error::other)? + "\n";
-    to.write_all(line.as_bytes())
+    let mut frame = postcard::to_extend(message, vec![0; 8]).map_err(io::Error::other)?;
+    let len = frame.len() as u64 - 8;
+    frame[..8].copy_from_slice(&len.to_le_bytes());
+    to.write_all(&frame)
 }
 
 /// Reads one message, or `None` once the other end has gone.
-pub fn receive<T: DeserializeOwned>(from: &mut impl BufRead) -> io::Result<Option<T>> {
-    let mut line = String::new();
-    from.read_line(&mut line)?;
-    line.ends_with('\n').then(|| ron::from_str(&line).map_err(io::Error::other)).transpose()
+pub fn receive<T: DeserializeOwned>(from: &mut impl Read) -> io::Result<Option<T>> {
+    let (mut len, mut body) = ([0; 8], Vec::new());
+    let read = from.read_exact(&mut len).and_then(|()| {
+        body.resize(u64::from_le_bytes(len) as usize, 0);
+        from.read_exact(&mut body)
+    });
+    match read {
+        Err(error) if error.kind() == io::ErrorKind::UnexpectedEof => Ok(None),
+        read => read.and_then(|()| postcard::from_bytes(&body).map(Some).map_err(io::Error::other)),
+    }
 }
 
 /// What a worker says of its model. No code under test has run yet.
@@ -75,6 +83,8 @@ pub enum Request {
         /// Prints it as a known defect, with this invariant and reason.
         defect: Option<(String, String)>,
     },
+    /// Gives the text form of programs, without running them. Answered by [`Reply::Texts`].
+    Texts(Vec<Bytes>),
     /// Runs programs in order and adds those that reach anything new to the worker's corpus.
     /// Answered by [`Reply::Progress`], whose `kept` lists them unchanged.
     Add(Vec<Bytes>),
@@ -146,6 +156,8 @@ pub enum Reply {
     Read(Vec<Result<Bytes, String>>),
     /// Each seed's name and program.
     Seeds(Vec<(String, Bytes)>),
+    /// Each program's text form.
+    Texts(Vec<String>),
     /// What a batch did.
     Progress(Progress),
     /// What a run did.
@@ -171,8 +183,7 @@ pub struct Progress {
     pub kinds: Vec<u64>,
     /// How often each invariant was checked.
     pub checks: Vec<u64>,
-    /// For each invariant, whether every program of an `Add` waived it, or the last of a `Search`.
-    #[serde(default)]
+    /// For each invariant, whether every run waived it.
     pub waived: Vec<bool>,
     /// What the model counted with `Context::count`.
     pub counts: Vec<(String, u64)>,
@@ -183,18 +194,9 @@ pub struct Progress {
     /// States reached so far.
     pub states: usize,
     /// New corpus entries.
-    pub kept: Vec<Kept>,
+    pub kept: Vec<Bytes>,
     /// Runs that ended in a violation that is not known. They are not shrunk yet.
     pub hits: Vec<Outcome>,
-}
-
-/// A program that reached something new.
-#[derive(Clone, Debug, Serialize, Deserialize)]
-pub struct Kept {
-    /// Its byte form.
-    pub program: Bytes,
-    /// Its text form, which survives a change to the vocabulary.
-    pub text: String,
 }
 
 /// A program and what it did.

@@ -1,6 +1,6 @@
 //! Answers the requests of `cargo eventfuzz`.
 
-use std::io::{self, BufReader};
+use std::io::{self, BufReader, Write};
 use std::os::fd::AsFd;
 use std::os::unix::net::UnixStream;
 use std::time::{Duration, Instant};
@@ -15,7 +15,7 @@ use crate::hosts::target::Target;
 use crate::program::Tape;
 use crate::project::sync_corpus;
 use crate::run::{Journal, catch_misuse};
-use crate::search::{Hit, Search};
+use crate::search::{Hit, Parent, Search};
 use crate::shrink::Shrinker;
 use crate::vocabulary::Vocabulary;
 use crate::{Error, Violation, text};
@@ -36,7 +36,7 @@ fn converse(target: Target) -> io::Result<()> {
     let vocabulary = runner.subject.vocabulary();
     let search = Search::new(runner, Defects::default(), Some(Box::new(Coverage)), 0);
     let mut worker = Worker { target, vocabulary, search, fatal: None };
-    send(&mut &socket, &VERSION)?;
+    writeln!(&socket, "{VERSION}")?;
     send(&mut &socket, &worker.hello())?;
     let mut requests = BufReader::new(&socket);
     while let Some(request) = receive(&mut requests)? {
@@ -117,11 +117,14 @@ impl Worker {
                 let text = text::print(&tape, &labels.collect::<Vec<_>>());
                 Reply::Outcome(Outcome { text, ..outcome(&tape) })
             }
+            Request::Texts(programs) => {
+                Reply::Texts(programs.iter().map(|p| text::print(&self.decode(p), &[])).collect())
+            }
             Request::Add(programs) => Reply::Progress(self.add(&programs)),
             Request::Search { parent, time, detour } => {
                 let Search { runner, auditor, .. } = &mut self.search;
                 runner.detours.extend(auditor.defects.detours().filter(|_| detour).cloned());
-                let progress = self.batch(parent.map(|p| self.decode(&p)), time);
+                let progress = self.batch(parent.map(|p| self.decode(&p).into()), time);
                 self.search.runner.detours.clear();
                 Reply::Progress(progress)
             }
@@ -178,22 +181,17 @@ impl Worker {
     }
 
     fn add(&mut self, programs: &[Bytes]) -> Progress {
-        let mut waived = vec![true; self.search.runner.take_tally().checks.len()];
+        self.search.runner.take_tally();
         let (mut kept, mut hits) = (Vec::new(), Vec::new());
         for program in programs {
             let (tape, entries) = (self.decode(program), self.search.corpus_len());
             hits.extend(self.search.add(&tape).err());
-            for (rule, waived) in waived.iter_mut().enumerate() {
-                *waived &= self.search.runner.recorder.progress.waived.contains(&rule);
-            }
-            if self.search.corpus_len() > entries {
-                kept.push(Kept { program: program.clone(), text: text::print(&tape, &[]) });
-            }
+            kept.extend((self.search.corpus_len() > entries).then(|| program.clone()));
         }
-        Progress { waived, ..self.progress(kept, hits) }
+        self.progress(kept, hits)
     }
 
-    fn batch(&mut self, parent: Option<Tape>, time: Duration) -> Progress {
+    fn batch(&mut self, parent: Option<Parent>, time: Duration) -> Progress {
         /// The parent gets one turn in this many.
         const PARENT_SHARE: usize = 16;
         self.search.runner.take_tally();
@@ -203,22 +201,20 @@ impl Worker {
             Some(parent) if turn % PARENT_SHARE == 0 => self.search.turn_on(parent).err(),
             _ => self.search.turn().err(),
         });
-        let new = (entries..self.search.corpus_len()).map(|id| self.search.entry(id));
         let kept =
-            new.map(|tape| Kept { program: encode(tape), text: text::print(tape, &[]) }).collect();
+            (entries..self.search.corpus_len()).map(|id| encode(self.search.entry(id))).collect();
         self.progress(kept, hit.into_iter().collect())
     }
 
-    fn progress(&mut self, kept: Vec<Kept>, hits: Vec<Hit>) -> Progress {
+    fn progress(&mut self, kept: Vec<Bytes>, hits: Vec<Hit>) -> Progress {
         let (tally, (edges, states)) = (self.search.runner.take_tally(), self.search.reach());
         let stepped_over = std::mem::take(&mut self.search.stepped_over).into_iter();
         let unshrunk = |Hit { mut tape, violation }| {
             tape.truncate(violation.step);
             Outcome { violation: Some((*violation).into()), ..outcome(&tape) }
         };
-        let waived = self.search.runner.recorder.progress.waived;
         Progress {
-            waived: (0..tally.checks.len()).map(|rule| waived.contains(&rule)).collect(),
+            waived: (0..tally.checks.len()).map(|rule| !tally.enforced.contains(&rule)).collect(),
             executions: tally.runs,
             kinds: tally.kinds,
             checks: tally.checks,

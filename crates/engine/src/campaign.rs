@@ -6,7 +6,7 @@ use std::sync::Mutex;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::mpsc::{self, Receiver, RecvTimeoutError};
 use std::time::{Duration, Instant};
-use std::{iter, panic, thread};
+use std::{iter, mem, panic, thread};
 
 use bytes::Bytes;
 use eventfuzz::worker::protocol::Hello;
@@ -15,7 +15,7 @@ use serde::Serialize;
 use crate::broker::Broker;
 use crate::job::{Job, Message, Shared, lock};
 use crate::store::Store;
-use crate::{Finding, Halt, Network, Stats, Target, interrupted};
+use crate::{Finding, Halt, Network, Stats, Target, Worker, interrupted};
 
 const TICK: Duration = Duration::from_millis(100);
 /// Most programs are kept in the first moments. Writing them later leaves those to the search.
@@ -106,7 +106,9 @@ impl Campaign {
         let seeds: Vec<Bytes> = seeds.into_iter().map(|(_, seed)| seed).collect();
 
         let mut store = if self.clean { Store::clean(target) } else { Store::shared(target) }?;
-        let loaded = store.load(&mut workers[0])?;
+        // It runs no program, so it outlives any that the jobs meet.
+        let mut clerk = target.spawn()?;
+        let loaded = store.load(&mut clerk)?;
         store.hold(seeds.iter());
         workers[0]
             .warnings
@@ -148,7 +150,7 @@ impl Campaign {
                 }));
             }
             drop(sender);
-            let mut error = serve(shared, &messages, &mut store, notify).err();
+            let mut error = serve(shared, &messages, &mut store, &mut clerk, notify).err();
             for job in jobs {
                 let (halt, ended) = job.join().unwrap_or_else(|panic| panic::resume_unwind(panic));
                 let stats = &mut lock(&shared.stats);
@@ -177,6 +179,7 @@ fn serve(
     shared: &Shared,
     messages: &Receiver<Message>,
     store: &mut Store,
+    clerk: &mut Worker,
     notify: &mut dyn FnMut(Notice),
 ) -> anyhow::Result<()> {
     let (mut saved, mut unsaved) = (Ok(()), Vec::new());
@@ -194,7 +197,7 @@ fn serve(
         }
         if ended || Instant::now() >= next_save {
             next_save = Instant::now() + SAVE_EVERY;
-            saved = saved.and_then(|()| unsaved.drain(..).try_for_each(|kept| store.save(&kept)));
+            saved = saved.and_then(|()| store.save(clerk, mem::take(&mut unsaved)));
             shared.stopped.fetch_or(saved.is_err(), Ordering::Relaxed);
         }
         if !ended && Instant::now() >= next_tick {

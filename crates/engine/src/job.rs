@@ -7,7 +7,7 @@ use std::sync::{Mutex, MutexGuard};
 use std::time::{Duration, Instant};
 
 use bytes::Bytes;
-use eventfuzz::worker::protocol::{Kept, Progress};
+use eventfuzz::worker::protocol::Progress;
 use libafl_bolts::rands::{Rand, StdRand};
 
 use crate::backlog::Backlog;
@@ -41,7 +41,7 @@ pub(crate) struct Shared<'a> {
 
 /// From a job to the thread that writes files and talks to the user.
 pub(crate) enum Message {
-    Kept(Vec<Kept>),
+    Kept(Vec<Bytes>),
     Examining(String),
     Found(Box<Finding>),
     Warning(String),
@@ -174,11 +174,11 @@ impl<'a> Job<'a> {
 
     fn on_progress(&mut self, progress: Progress, searched: bool) -> anyhow::Result<Health> {
         let now = self.shared.started.elapsed();
-        progress.kept.iter().try_for_each(|kept| self.queue.add(&kept.program))?;
+        progress.kept.iter().try_for_each(|kept| self.queue.add(kept))?;
         let mut stats = lock(&self.shared.stats);
         stats.add(&progress, self.queue.len(), now);
         if let Some(link) = self.link.as_mut().filter(|_| searched) {
-            progress.kept.iter().try_for_each(|k| link.send(&k.program, &mut stats.traffic))?;
+            progress.kept.iter().try_for_each(|k| link.send(k, &mut stats.traffic))?;
         }
         drop(stats);
         if !progress.kept.is_empty() {

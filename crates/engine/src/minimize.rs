@@ -6,7 +6,6 @@ use std::path::PathBuf;
 
 use anyhow::{Context, anyhow};
 use bytes::Bytes;
-use eventfuzz::worker::protocol::Kept;
 
 use crate::backlog::Backlog;
 use crate::store::Store;
@@ -50,11 +49,10 @@ impl Target {
                 progress => progress?,
             };
             edges = progress.edges;
-            let hits = progress.hits.into_iter().map(|h| Kept { program: h.program, text: h.text });
-            for kept in progress.kept.into_iter().chain(hits) {
-                store.save(&kept)?;
-                wanted.insert(kept.program);
-            }
+            let hits = progress.hits.into_iter().map(|hit| hit.program);
+            let kept: Vec<_> = progress.kept.into_iter().chain(hits).collect();
+            wanted.extend(kept.iter().cloned());
+            store.save(&mut worker, kept)?;
         }
 
         let after = wanted.len();

@@ -1,7 +1,7 @@
 //! One worker process: starting it, waiting on it, and finding out how it died.
 
 use std::fs::File;
-use std::io::{self, BufReader, ErrorKind, Read, Write};
+use std::io::{self, BufRead, BufReader, ErrorKind, Read, Write};
 use std::net::Shutdown;
 use std::os::fd::{AsFd, AsRawFd, BorrowedFd, OwnedFd};
 use std::os::unix::net::UnixStream;
@@ -103,6 +103,15 @@ impl Process {
             last_words,
             memory_limit: target.limits.memory,
         })
+    }
+
+    /// Reads the line that every version of the protocol starts with.
+    pub fn version(&mut self) -> Result<String, Halt> {
+        let mut line = String::new();
+        match self.socket.read_line(&mut line) {
+            Ok(1..) => Ok(line.trim_end().to_owned()),
+            _ => Err(self.post_mortem()),
+        }
     }
 
     pub fn send(&mut self, request: &Request) -> Result<(), Halt> {

@@ -11,13 +11,12 @@ use std::path::{Path, PathBuf};
 use anyhow::{Context, bail};
 use bytes::Bytes;
 use eventfuzz::internal::write_atomic;
-use eventfuzz::worker::protocol::Kept;
 use libafl_bolts::hash_std;
 
 use crate::{Target, Worker};
 
-/// Files are read in pieces, so that no message to the worker grows with the corpus.
-const FILES_PER_READ: usize = 4096;
+/// Files are read and written in pieces, so that no message to the worker grows with the corpus.
+const FILES_AT_ONCE: usize = 4096;
 
 pub(crate) struct Store {
     corpus: PathBuf,
@@ -90,7 +89,7 @@ impl Store {
         let files = [entries(&self.corpus)?, entries(&self.aside)?].concat();
         let mut loaded = Loaded::default();
         let mut problems = Vec::new();
-        for files in files.chunks(FILES_PER_READ) {
+        for files in files.chunks(FILES_AT_ONCE) {
             for (file, program) in files.iter().zip(worker.read(files)?) {
                 let folder = if program.is_ok() { &self.corpus } else { &self.aside };
                 let place = folder.join(file.file_name().expect("listed from a folder"));
@@ -124,13 +123,16 @@ impl Store {
         self.held.extend(programs.map(|program| hash_std(program)));
     }
 
-    /// Saves a program unless it is held already.
-    pub fn save(&mut self, kept: &Kept) -> anyhow::Result<()> {
-        if !self.held.insert(hash_std(&kept.program)) {
-            return Ok(());
+    /// Saves the programs that are not held already. `worker` turns them into text.
+    pub fn save(&mut self, worker: &mut Worker, mut programs: Vec<Bytes>) -> anyhow::Result<()> {
+        programs.retain(|program| self.held.insert(hash_std(program)));
+        for programs in programs.chunks(FILES_AT_ONCE) {
+            for text in worker.texts(programs)? {
+                let path = self.corpus.join(format!("{:016x}.ron", hash_std(text.as_bytes())));
+                write_atomic(&path, text.as_bytes()).with_context(|| cannot("write", &path))?;
+            }
         }
-        let path = self.corpus.join(format!("{:016x}.ron", hash_std(kept.text.as_bytes())));
-        write_atomic(&path, kept.text.as_bytes()).with_context(|| cannot("write", &path))
+        Ok(())
     }
 }
 

@@ -36,8 +36,8 @@ macro_rules! ask {
 impl Worker {
     pub(crate) fn spawn(target: &Target) -> Result<Self, Halt> {
         let mut process = Process::spawn(target)?;
-        let version: u32 = process.receive(None).map_err(not_in_a_run)?;
-        if version != VERSION {
+        let version = process.version().map_err(not_in_a_run)?;
+        if version != VERSION.to_string() {
             return Err(anyhow!(
                 "target `{}` speaks protocol {version} and this tool speaks {VERSION}; \
                  install the cargo-eventfuzz that matches its eventfuzz",
@@ -76,6 +76,10 @@ impl Worker {
     /// Rewrites a known defect to cover `program` too, and names the kinds that it now needs.
     pub fn widen(&mut self, defect: PathBuf, program: Bytes) -> Result<Vec<String>, Halt> {
         ask!(self, Request::Widen { defect, program }, Reply::Needs(kinds) => kinds)
+    }
+
+    pub(crate) fn texts(&mut self, programs: &[Bytes]) -> Result<Vec<String>, Halt> {
+        ask!(self, Request::Texts(programs.to_vec()), Reply::Texts(texts) => texts)
     }
 
     pub(crate) fn start(&mut self, seed: u64, strict: bool) -> Result<(), Halt> {

@@ -10,12 +10,12 @@ use std::{env, fs, process};
 
 use self::arguments::Arguments;
 use super::target::Target;
-use crate::defects::{Auditor, Defects, Verdict};
+use crate::defects::{Defects, Verdict};
 use crate::program::Tape;
 use crate::project::{Finding, quote};
 use crate::run::{Runner, catch_misuse};
-use crate::search::{Generator, for_each_feature};
-use crate::{Error, Violation, text};
+use crate::search::{Hit, Search};
+use crate::{Error, text};
 
 /// The body of a target's `main`.
 #[cfg(not(feature = "worker"))]
@@ -66,7 +66,7 @@ macro_rules! host {
 }
 
 /// libFuzzer clears and reads these around every run, so there are few.
-pub type Counters = [AtomicU8; 1 << 14];
+pub type Counters = [AtomicU8; 1 << 12];
 
 /// All zero.
 #[expect(clippy::declare_interior_mutable_const, reason = "it only initialises a static")]
@@ -79,9 +79,10 @@ thread_local!(static HOST: RefCell<Option<Host>> = const { RefCell::new(None) })
 
 struct Host {
     target: Target,
-    runner: Box<Runner>,
-    auditor: Auditor,
-    generator: Generator,
+    /// It sees no edges, and keeps a corpus of its own by states and levels.
+    search: Search,
+    /// Whether it proposes the programs, until libFuzzer next takes an input from its own corpus.
+    is_leading: bool,
     /// Seeds that no corpus folder holds, which the mutator hands out first.
     unplayed: Vec<Tape>,
     /// The mutator's last program and its bytes, which the next run need not decode.
@@ -123,16 +124,19 @@ pub fn test(input: &[u8], counters: &Counters) -> i32 {
         if input != bytes {
             (*tape, *bytes) = (Tape::decode(tape.vocabulary, input), input.to_vec());
         }
-        host.runner.run(tape);
-        host.latest_passed = false;
-        match host.auditor.judge(&mut host.runner, tape) {
-            Verdict::Passed => host.latest_passed = true,
-            Verdict::Known(_) => return REJECT,
-            Verdict::Broke(violations) => host.fail(&violations[0]),
+        let is_kept = host.search.run_for_host(tape).unwrap_or_else(|hit| host.fail(&hit));
+        host.latest_passed = host.search.stepped_over.is_empty();
+        if !host.latest_passed {
+            host.search.stepped_over.clear();
+            return REJECT;
         }
-        for_each_feature(&host.runner.recorder.signals, |feature| {
-            counters[feature.hash as usize % counters.len()].store(1, Ordering::Relaxed);
-        });
+        // A feature counts once, so it is shown only when it is new, for libFuzzer to save the input.
+        for &feature in host.search.newest_features().iter().filter(|_| is_kept) {
+            /// libFuzzer tells these counts apart.
+            const BUCKETS: [u8; 8] = [1, 2, 3, 4, 8, 16, 32, 128];
+            let count = BUCKETS[feature / counters.len() % BUCKETS.len()];
+            counters[feature % counters.len()].store(count, Ordering::Relaxed);
+        }
         KEEP
     })
 }
@@ -173,7 +177,6 @@ impl Host {
         let mut runner = (target.runner)();
         let defects = target.defects(&mut runner)?;
         runner.detours = defects.detours().cloned().collect();
-        runner.observe();
         let vocabulary = runner.subject.vocabulary();
 
         let mut arguments = Arguments::from_env();
@@ -188,7 +191,7 @@ impl Host {
 
         let unplayed =
             if arguments.is_search() { arguments.start_from_seeds(&target)? } else { Vec::new() };
-        let (generator, empty) = (Generator::new(vocabulary, 0), Tape::new(vocabulary));
+        let empty = Tape::new(vocabulary);
         // A model that is set up wrongly must show here, since libFuzzer would call it a crash.
         runner.begin(&empty);
         runner.subject.discard();
@@ -196,9 +199,8 @@ impl Host {
         Ok((
             Self {
                 target,
-                runner,
-                auditor: Auditor::new(defects),
-                generator,
+                search: Search::new(runner, defects, None, 0),
+                is_leading: true,
                 unplayed,
                 latest,
                 latest_passed: false,
@@ -215,22 +217,26 @@ impl Host {
         seed: u32,
         mutate_bytes: MutateBytes,
     ) -> Tape {
-        /// One mutation in this many starts a new program, which the next few then build on.
-        const FRESH: usize = 4;
-        let (latest, bytes) = &self.latest;
-        let decode = |bytes| Tape::decode(latest.vocabulary, bytes);
-        self.generator.rng.seed(seed.into());
-        if self.generator.one_in(FRESH) {
-            let mut tape = Tape::new(latest.vocabulary);
-            self.generator.program(&mut tape);
-            return tape;
+        let Self { search, latest: (latest, bytes), .. } = self;
+        search.reseed(seed.into());
+        // libFuzzer mutates one input several times over before it takes another.
+        let is_latest = parent == bytes;
+        if !is_latest {
+            // With few states to go by, libFuzzer's corpus has to do more of the work.
+            let share = 24 + search.corpus_len().min(72);
+            self.is_leading = search.generator.rng.usize(..128) < share;
         }
-        // libFuzzer mutates one input several times over, so what did nothing in it is often known.
-        let is_known = self.latest_passed && parent == bytes;
-        let mut tape =
-            if is_known { latest.only(&self.runner.effective_events()) } else { decode(parent) };
+        if self.is_leading {
+            return search.propose();
+        }
+        let decode = |bytes| Tape::decode(latest.vocabulary, bytes);
+        let mut tape = if is_latest && self.latest_passed {
+            latest.only(&search.runner.effective_events())
+        } else {
+            decode(parent)
+        };
         let donor = donor.map(decode);
-        self.generator.vary(&mut tape, donor.as_ref().unwrap_or(latest), mutate_bytes);
+        search.generator.vary(&mut tape, donor.as_ref().unwrap_or(latest), mutate_bytes);
         tape
     }
 
@@ -249,9 +255,9 @@ impl Host {
         }
     }
 
-    fn fail(&mut self, hit: &Violation) -> ! {
-        let Self { target, runner, auditor, latest: (tape, _), .. } = self;
-        let finding = Finding::shrunk(runner, &auditor.defects, tape, hit);
+    fn fail(&mut self, Hit { tape, violation }: &Hit) -> ! {
+        let Self { target, search: Search { runner, auditor, .. }, .. } = self;
+        let finding = Finding::shrunk(runner, &auditor.defects, tape, violation);
         eprintln!("\n{}", finding.report());
         match finding.save(&target.project().findings(target.name)) {
             Ok(path) => {
