@@ -91,7 +91,7 @@ def real():
                 for version in (about["buggy"], about["fixed"])
             )
             model = f"{about['example']}/{about['target']}"
-            yield Bug(name, "real", model, about["target"], buggy, fixed, shows=about.get("shows", ""))
+            yield Bug(name, "real", model, about["target"], buggy, fixed, (), (about.get("breaks"),), about.get("shows", ""))
 
 
 def pinned(bug, version):
