@@ -75,13 +75,14 @@ impl<'run, I: Invariant> Context<'run, I> {
 
     /// Names the state that the subject is in. The search seeks new states and transitions.
     ///
-    /// Keep it coarse: phases and flags, not counters or buffers. Each call site is tracked apart.
+    /// Keep it coarse: phases and flags, not counters or buffers. Each call site is tracked apart,
+    /// and `cargo eventfuzz report` draws its states under their `Debug` names.
     #[inline]
     #[track_caller]
-    pub fn state(&mut self, state: impl Hash) {
+    pub fn state(&mut self, state: impl Hash + Debug) {
         if LISTENS && self.recorder.observing {
-            let hash = rustc_hash::FxBuildHasher.hash_one(state);
-            self.recorder.signal(Location::caller(), Reading::State(hash));
+            let hash = rustc_hash::FxBuildHasher.hash_one(&state);
+            self.recorder.state(Location::caller(), hash, &state);
         }
     }
 
@@ -135,6 +136,27 @@ impl<'run, I: Invariant> Context<'run, I> {
         if LISTENS && self.recorder.observing {
             *self.recorder.tally.counts.entry(what).or_default() += 1;
         }
+    }
+
+    /// Breaks `TaskLeak` if tasks are left on `runtime` once they have had the chance to end.
+    ///
+    /// Call it in [`Model::finish`](crate::Model::finish), after dropping or closing the subject,
+    /// on a runtime that the model owns: dropping that would cancel them unseen.
+    #[cfg(feature = "tokio")]
+    #[track_caller]
+    pub fn check_tasks(&mut self, runtime: &tokio::runtime::Runtime) {
+        let (metrics, flavor) = (runtime.metrics(), runtime.handle().runtime_flavor());
+        for _ in 0..1000 {
+            if metrics.num_alive_tasks() == 0 {
+                return;
+            } else if flavor == tokio::runtime::RuntimeFlavor::CurrentThread {
+                runtime.block_on(tokio::task::yield_now());
+            } else {
+                std::thread::sleep(Duration::from_micros(200));
+            }
+        }
+        let detail = format!("tasks left running: {}", metrics.num_alive_tasks());
+        self.recorder.violate("TaskLeak", detail, Location::caller());
     }
 
     /// The next number from the program's seed.

@@ -37,4 +37,14 @@ pub const PANIC: &str = "Panic";
 pub const HANG: &str = "Hang";
 
 /// The invariants whose breach ends the process, so that they cannot be replayed inside it.
-pub const FATAL: [&str; 3] = ["Crash", HANG, "OutOfMemory"];
+pub const FATAL: [&str; 5] = ["Crash", HANG, "OutOfMemory", "MemoryError", "DataRace"];
+
+/// The invariant that `--truncation` checks.
+pub const LOSSY_CAST: &str = "LossyCast";
+pub(crate) const FORBIDDEN_CALL: &str = "ForbiddenCall";
+pub(crate) const FORBIDDEN_LOG: &str = "ForbiddenLog";
+pub(crate) const HEAP_LEAK: &str = "HeapLeak";
+pub(crate) const THREAD_LEAK: &str = "ThreadLeak";
+
+/// The invariants that only the detectors of `cargo eventfuzz` check.
+pub const DETECTED: [&str; 5] = [LOSSY_CAST, FORBIDDEN_CALL, FORBIDDEN_LOG, HEAP_LEAK, THREAD_LEAK];

@@ -61,6 +61,7 @@ macro_rules! without {
 mod context;
 mod defects;
 mod error;
+mod function;
 mod hosts;
 mod invariant;
 pub mod kit;
@@ -112,11 +113,12 @@ pub mod derive_support {
 pub mod internal {
     pub use eventfuzz_derive::embedded_defects;
 
+    pub use crate::function::{call, seeds_of};
     pub use crate::hosts::libfuzzer;
     pub use crate::hosts::target::Target;
-    pub use crate::invariant::{FATAL, HANG, PANIC};
+    pub use crate::invariant::{DETECTED, FATAL, HANG, LOSSY_CAST, PANIC};
     pub use crate::project::{Project, finding_name, finding_text, quote, save_new, write_atomic};
-    pub use crate::run::{Entry, Journal, with_context};
+    pub use crate::run::{Entry, Journal, LOSSY_CAST_MARK, with_context};
     pub use crate::text::escape;
 }
 
@@ -136,6 +138,8 @@ mod manual {
         differential "../docs/kits/differential.md"
         heap "../docs/kits/heap.md"
         stream "../docs/kits/stream.md"
+        detectors "../docs/detectors.md"
+        functions "../docs/functions.md"
         formats "../docs/formats.md"
         hosts "../docs/hosts.md"
         kits "../docs/kits.md"

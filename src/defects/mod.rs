@@ -18,7 +18,7 @@ use std::rc::Rc;
 pub(crate) use auditor::Auditor;
 use route::Route;
 
-use crate::invariant::FATAL;
+use crate::invariant::{DETECTED, FATAL};
 use crate::program::Tape;
 use crate::project::{Project, text_files};
 use crate::run::Runner;
@@ -119,7 +119,7 @@ impl Defects {
             self.add_detour(name, (*fatal).to_owned(), &tape);
             return Ok(());
         }
-        runner.run(&tape);
+        runner.run_for(&tape, &invariant);
         let violations = runner.violations();
         if violations.iter().any(|violation| violation.invariant.eq_ignore_ascii_case(&invariant)) {
             let step = violations[0].step;
@@ -128,6 +128,10 @@ impl Defects {
                 return Err(Error::file(path, "its own program fails without all that it `needs`"));
             }
             self.caught.push(Caught { name, violations: violations.to_vec(), route });
+            return Ok(());
+        }
+        // Its detector may be off.
+        if DETECTED.iter().any(|detected| detected.eq_ignore_ascii_case(&invariant)) {
             return Ok(());
         }
         let advice = match violations.first() {
@@ -208,7 +212,7 @@ impl Defects {
         candidate: &Tape,
         (original, hit): (&Tape, &Violation),
     ) -> Option<usize> {
-        runner.run(candidate);
+        runner.run_for(candidate, hit.invariant);
         let again = runner.violations().iter().find(|other| other.is_like(hit))?;
         let hidden =
             self.resembled(candidate, again).is_some() && self.resembled(original, hit).is_none();
@@ -219,7 +223,7 @@ impl Defects {
     fn identify(&self, runner: &mut Runner, tape: &Tape, hit: &Violation) -> Option<&str> {
         self.resembled(tape, hit)?;
         let small = self.shrink(runner, tape, hit);
-        runner.run(&small);
+        runner.run_for(&small, hit.invariant);
         let hit = runner.violations().iter().find(|other| other.is_like(hit))?;
         let is_it = |defect: &&Caught| {
             defect.resembles(&small, hit) && small.kinds().all(|kind| defect.route.admits(kind))

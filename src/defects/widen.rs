@@ -6,7 +6,7 @@ use std::path::Path;
 use super::Defects;
 use crate::program::Tape;
 use crate::project::write_atomic;
-use crate::run::Runner;
+use crate::run::{Rigour, Runner};
 use crate::{Error, text};
 
 impl Defects {
@@ -15,6 +15,7 @@ impl Defects {
         let (source, mut only) = (text::read_file(path)?, Self::default());
         only.add(runner, path, &source)?;
         runner.run(other);
+        runner.check_for_leaks(other, Rigour::Quick);
         let same_check = only.caught.first().and_then(|defect| {
             Some((defect, runner.violations().iter().find(|hit| defect.fails_like(hit))?))
         });

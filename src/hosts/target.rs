@@ -12,8 +12,14 @@ use crate::{Error, Model};
 /// The package needs `eventfuzz` and `libfuzzer-sys` as dependencies, and the file needs no
 /// `#![no_main]`. The binary's name is the target's name. Its known defects are built in, so it
 /// can run away from its checkout.
+///
+/// In place of a model it takes a function and its seeds, as [`function!`](crate::function!) does.
 #[macro_export]
 macro_rules! target {
+    (|$($function:tt)*) => {
+        $crate::function!(FuzzedFunction = |$($function)*);
+        $crate::target!(FuzzedFunction);
+    };
     ($model:ty) => {
         fn main() {
             let target = $crate::internal::Target::new::<$model>(
@@ -30,7 +36,7 @@ macro_rules! target {
 pub struct Target {
     pub(crate) name: &'static str,
     /// `None` away from the checkout that it was built in.
-    checkout: Option<Project>,
+    pub(crate) checkout: Option<Project>,
     embedded: &'static [(&'static str, &'static [u8])],
     pub(crate) runner: fn() -> Box<Runner>,
     seeds: fn(&Project, &str) -> Result<Seeds, Error>,

@@ -12,8 +12,11 @@ use std::fmt;
 pub use journal::{Entry, Journal};
 pub(crate) use panics::{MISUSE, catch_misuse};
 pub(crate) use recorder::{Reading, Recorder, Signal};
-pub(crate) use runner::Runner;
+pub use runner::LOSSY_CAST_MARK;
+pub(crate) use runner::{Rigour, Runner};
 use subject::Typed;
+#[cfg(feature = "worker")]
+pub(crate) use trace::Trace;
 
 use crate::defects::{Defects, Verdict};
 use crate::project::Project;

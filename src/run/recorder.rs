@@ -1,6 +1,7 @@
 //! Everything that a model says during a run.
 
 use std::collections::BTreeMap;
+use std::fmt::Debug;
 use std::panic::Location;
 use std::time::Duration;
 
@@ -20,6 +21,8 @@ pub(crate) struct Recorder {
     pub observing: bool,
     pub signals: Vec<Signal>,
     pub tally: Tally,
+    /// For a survey: each state's call site and name, by its channel and hash.
+    pub state_names: Option<BTreeMap<(u32, u64), (String, String)>>,
 }
 
 /// The part of a run that a snapshot must carry.
@@ -89,6 +92,14 @@ impl Recorder {
             trace.violation(&violation);
         }
         self.violations.push(violation);
+    }
+
+    pub fn state(&mut self, site: &Location, hash: u64, state: &dyn Debug) {
+        self.signal(site, Reading::State(hash));
+        if let (Some(names), Some(signal)) = (&mut self.state_names, self.signals.last()) {
+            let name = || (format!("{}:{}", site.file(), site.line()), format!("{state:?}"));
+            names.entry((signal.channel, hash)).or_insert_with(name);
+        }
     }
 
     pub fn signal(&mut self, site: &Location, reading: Reading) {

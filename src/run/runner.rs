@@ -7,8 +7,18 @@ use super::trace::Trace;
 use super::{Violation, panics};
 use crate::Model;
 use crate::defects::Detour;
-use crate::invariant::PANIC;
+use crate::invariant::{HEAP_LEAK, LOSSY_CAST, PANIC, THREAD_LEAK};
 use crate::program::Tape;
+
+/// Starts the message of the panic in a checked cast. Its site and a line break follow.
+pub const LOSSY_CAST_MARK: &str = "a lossy cast at ";
+
+/// How hard to try to tell a leak from a cache that is filling up.
+#[derive(Clone, Copy)]
+pub(crate) enum Rigour {
+    Quick,
+    Sure,
+}
 
 /// The search holds a `Runner<dyn Subject>`; a single run has its model inlined.
 pub(crate) struct Runner<S: ?Sized = dyn Subject> {
@@ -20,6 +30,10 @@ pub(crate) struct Runner<S: ?Sized = dyn Subject> {
     pub turned_back: Option<usize>,
     /// Steps taken over all runs: the search's measure of cost.
     pub work: u64,
+    /// Turns what detectors have noticed since its last call into violations.
+    pub alarms: Option<fn(&mut Recorder)>,
+    /// Repeats a program that has just passed, and records a violation if it leaks.
+    pub leak_check: Option<fn(&mut Runner, &Tape, Rigour)>,
     /// The progress and the signals at the snapshot.
     saved: (Progress, Vec<Signal>),
     pub subject: S,
@@ -35,6 +49,8 @@ impl<M: Model> Runner<Typed<M>> {
             detours: Vec::new(),
             turned_back: None,
             work: 0,
+            alarms: None,
+            leak_check: None,
             saved: Default::default(),
             subject: Typed::default(),
         }
@@ -72,6 +88,21 @@ impl Runner {
         effective
     }
 
+    /// Looks for leaks in `tape`, if its run has just passed.
+    pub fn check_for_leaks(&mut self, tape: &Tape, rigour: Rigour) {
+        if let (Some(check), [], None) = (self.leak_check, self.violations(), self.turned_back) {
+            check(self, tape, rigour);
+        }
+    }
+
+    /// Runs `tape` in such a way that it can break `invariant`.
+    pub fn run_for(&mut self, tape: &Tape, invariant: &str) {
+        self.run(tape);
+        if [HEAP_LEAK, THREAD_LEAK].iter().any(|leak| leak.eq_ignore_ascii_case(invariant)) {
+            self.check_for_leaks(tape, Rigour::Quick);
+        }
+    }
+
     /// Takes a snapshot of a live run, if the model makes them.
     pub fn save(&mut self) -> bool {
         self.saved.0 = self.recorder.progress;
@@ -100,6 +131,7 @@ impl<S: Subject + ?Sized> Runner<S> {
 
     /// Runs a whole program, and returns its trace.
     pub fn trace(&mut self, tape: &Tape) -> String {
+        self.hear_alarms();
         self.recorder.trace = Some(Trace::default());
         self.run(tape);
         self.recorder.trace.take().unwrap_or_default().into_text()
@@ -136,6 +168,8 @@ impl<S: Subject + ?Sized> Runner<S> {
     fn reset(&mut self, tape: &Tape, progress: Progress) {
         #[cfg(race)]
         referee::begin_run();
+        // What happened between runs is none of this one's doing.
+        self.hear_alarms();
         self.recorder.progress = progress;
         self.recorder.signals.clear();
         self.recorder.violations.clear();
@@ -185,6 +219,7 @@ impl<S: Subject + ?Sized> Runner<S> {
         if let (true, Some(trace)) = (recorder.skipped, &mut recorder.trace) {
             trace.note("skipped");
         }
+        self.hear_alarms();
     }
 
     /// Finishes the model, unless something broke, and drops it.
@@ -228,8 +263,19 @@ impl<S: Subject + ?Sized> Runner<S> {
 
     #[inline]
     fn note_panic(&mut self, outcome: Result<(), panics::Panic>) {
-        if let Err(panic) = outcome {
-            self.recorder.violate(PANIC, panic.message, panic.site);
+        if let Err(panics::Panic { message, site }) = outcome {
+            match message.strip_prefix(LOSSY_CAST_MARK).and_then(|rest| rest.split_once('\n')) {
+                Some((site, detail)) => self.recorder.violate(LOSSY_CAST, detail.to_owned(), site),
+                None => self.recorder.violate(PANIC, message, site),
+            }
+        }
+        self.hear_alarms();
+    }
+
+    #[inline]
+    fn hear_alarms(&mut self) {
+        if let Some(alarms) = self.alarms {
+            alarms(&mut self.recorder);
         }
     }
 }

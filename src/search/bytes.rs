@@ -53,9 +53,12 @@ impl Generator {
 
     /// Appends a token, a delimiter, a word, noise, or something that the program already holds.
     fn piece(&mut self, bytes: &mut Vec<u8>, pool: &[u8], site: Site, blob: &Blob) {
-        let declared = if blob.tokens.is_empty() { 1 } else { 12 };
+        let declared = if blob.tokens.is_empty() && self.dictionary.is_empty() { 1 } else { 12 };
         let way = self.way(site.shape, &[declared, 2, 3, 3, 1, 1, 1]);
         let token = match way {
+            0 if !self.dictionary.is_empty() && (blob.tokens.is_empty() || self.rng.bool()) => {
+                self.rng.choice(&self.dictionary).map(Vec::as_slice)
+            }
             0 => self.rng.choice(&blob.tokens).map(Vec::as_slice),
             1 => self.rng.choice(&self.tokens).map(Vec::as_slice),
             2 => self.rng.choice(DELIMITERS),

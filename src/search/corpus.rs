@@ -13,6 +13,16 @@ use crate::run::Runner;
 pub(super) struct Entry {
     pub parent: Parent,
     pub novelty: Novelty,
+    pub focus: Focus,
+}
+
+/// How an entry stands to recently changed code.
+#[derive(Clone, Copy, PartialEq)]
+pub(super) enum Focus {
+    Misses,
+    Reaches,
+    /// It was kept for an edge there.
+    ReachedFirst,
 }
 
 /// A program to vary, and what its run showed of it.
@@ -31,14 +41,14 @@ impl From<Tape> for Parent {
     }
 }
 
-impl Entry {
+impl Parent {
     /// The run of `tape` that `runner` has just ended, less the events that it skipped.
-    pub fn of_run(runner: &Runner, tape: &Tape, novelty: Novelty) -> Self {
+    pub(super) fn of_run(runner: &Runner, tape: &Tape, novelty: &Novelty) -> Self {
         let effective = runner.effective_events();
         let step = novelty.step_in(&runner.recorder.signals);
         let approach = step.map(|step| effective.partition_point(|&event| event < step));
         let stops = runner.recorder.progress.stopped && !effective.is_empty() && !without!("stops");
-        Self { parent: Parent { tape: Rc::new(tape.only(&effective)), approach, stops }, novelty }
+        Self { tape: Rc::new(tape.only(&effective)), approach, stops }
     }
 }
 
@@ -47,6 +57,7 @@ impl Entry {
 pub(super) struct Visit {
     pub id: usize,
     charged: u64,
+    is_for_focus: bool,
 }
 
 #[derive(Default)]
@@ -54,6 +65,9 @@ pub(super) struct Corpus {
     pub entries: Vec<Entry>,
     /// Each entry after the work that it has been charged. Among equals the newest goes first.
     queue: BinaryHeap<(Reverse<u64>, usize)>,
+    /// The same for those in focus, which get every other turn on top.
+    in_focus: BinaryHeap<(Reverse<u64>, usize)>,
+    is_turn_of_focus: bool,
     /// Entries that reached an edge or a feature first.
     novel: Vec<usize>,
     /// Those that have not been trimmed or had their comparisons solved, by whether it was an edge.
@@ -74,6 +88,11 @@ impl Corpus {
             self.queue.push((Reverse(0), id));
             self.novel.push(id);
             self.unstudied.push((novelty.has_edges(), id));
+        }
+        match entry.focus {
+            Focus::Misses => {}
+            Focus::Reaches => self.in_focus.push((Reverse(Self::REPETITION_HANDICAP), id)),
+            Focus::ReachedFirst => self.in_focus.push((Reverse(0), id)),
         }
         self.entries.push(entry);
     }
@@ -97,13 +116,21 @@ impl Corpus {
 
     /// Takes the entry that has had the least work, until it is given back by `charge`.
     pub fn next(&mut self) -> Option<Visit> {
-        self.queue.pop().map(|(Reverse(charged), id)| Visit { id, charged })
+        self.is_turn_of_focus ^= true;
+        let is_for_focus = self.is_turn_of_focus && !self.in_focus.is_empty();
+        let queue = if is_for_focus { &mut self.in_focus } else { &mut self.queue };
+        queue.pop().map(|(Reverse(charged), id)| Visit { id, charged, is_for_focus })
     }
 
     /// An entry that led somewhere gets half of its charges back.
-    pub fn charge(&mut self, Visit { id, charged }: Visit, work: u64, was_fruitful: bool) {
-        let rate = if self.entries[id].novelty.is_empty() { Self::REPETITION_RATE } else { 1 };
-        let charged = (charged + rate * work) >> u32::from(was_fruitful);
-        self.queue.push((Reverse(charged), id));
+    pub fn charge(&mut self, visit: Visit, work: u64, was_fruitful: bool) {
+        let Entry { novelty, focus, .. } = &self.entries[visit.id];
+        let (queue, repeats) = if visit.is_for_focus {
+            (&mut self.in_focus, *focus != Focus::ReachedFirst)
+        } else {
+            (&mut self.queue, novelty.is_empty())
+        };
+        let rate = if repeats { Self::REPETITION_RATE } else { 1 };
+        queue.push((Reverse((visit.charged + rate * work) >> u32::from(was_fruitful)), visit.id));
     }
 }

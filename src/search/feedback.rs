@@ -12,7 +12,7 @@ const FEATURE_SLOTS: usize = 1 << 17;
 /// What a run was the first to reach.
 #[derive(Default)]
 pub(super) struct Novelty {
-    edges: Vec<usize>,
+    pub edges: Vec<usize>,
     pub features: Vec<usize>,
     /// The last new state or level, or else the last new transition: the place to go on from.
     landmark: Option<usize>,
@@ -44,7 +44,7 @@ pub(super) struct Feedback {
     ceilings: Vec<u8>,
     /// For each feature, the last run that reached it, or 0.
     last_seen: Vec<u32>,
-    run: u32,
+    pub run: u32,
     /// How many more runs may be kept for a transition alone. Transitions grow as the square of
     /// the states, so each one past the first few hundred must be earned by a new state or level.
     transition_allowance: usize,

@@ -9,7 +9,7 @@ use super::walk::Walk;
 use crate::limits::MAX_NESTING;
 use crate::program::{Site, Tape};
 use crate::vocabulary::Vocabulary;
-use crate::vocabulary::shape::{Fields, Number, Shape, ShapeId};
+use crate::vocabulary::shape::{Fields, Notation, Number, Shape, ShapeId};
 
 pub(crate) struct Generator {
     pub rng: Rng,
@@ -25,6 +25,8 @@ pub(crate) struct Generator {
     /// Constants that the code under test compares against.
     pub(super) constants: Vec<u128>,
     pub(super) tokens: Vec<Vec<u8>>,
+    /// The user's tokens, for every blob.
+    pub dictionary: Vec<Vec<u8>>,
     pub(super) sites: Vec<Site>,
     pub(super) bytes: Vec<u8>,
 }
@@ -50,6 +52,7 @@ impl Generator {
             remembered: 0,
             constants: Vec::new(),
             tokens: Vec::new(),
+            dictionary: Vec::new(),
             sites: Vec::new(),
             bytes: Vec::new(),
         }
@@ -155,6 +158,9 @@ impl Generator {
             return self.swarm.choose(&mut self.rng, shape, number.span as usize + 1, |_| 1)
                 as u128;
         }
+        if let Notation::Float = number.notation {
+            return self.float(number);
+        }
         let shape = if self.is_coherent { self.alike[shape.0] } else { shape };
         let reused = self.one_in(4).then(|| self.recent_number()).flatten();
         let distance = match reused.and_then(|value| number.distance(value)) {
@@ -196,6 +202,17 @@ impl Generator {
         } else {
             number.wrap(number.simplest.wrapping_add(magnitude))
         }
+    }
+
+    fn float(&mut self, number: &Number) -> u128 {
+        const EDGES: [f64; 8] = [0.0, 0.5, 1.0, 1e-40, 3e38, f64::MAX, f64::INFINITY, f64::NAN];
+        let size = match self.rng.u8(..4) {
+            0 => EDGES[self.rng.usize(..EDGES.len())],
+            1 => self.spread(16) as f64,
+            2 => self.rng.f64() * self.spread(10) as f64,
+            _ => return self.rng.u128(..=number.span),
+        };
+        number.float(if self.one_in(4) { -size } else { size })
     }
 
     fn remember(&mut self, value: u128) {

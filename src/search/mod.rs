@@ -9,6 +9,7 @@ mod feedback;
 mod generate;
 mod meter;
 mod mutate;
+mod payload;
 mod portfolio;
 mod strategies;
 mod study;
@@ -21,7 +22,7 @@ use blind::Blind;
 pub(crate) use compare::Comparison;
 use compare::Solver;
 pub(crate) use corpus::Parent;
-use corpus::{Corpus, Entry, Visit};
+use corpus::{Corpus, Entry, Focus, Visit};
 use feedback::{Feedback, Novelty};
 pub(crate) use generate::Generator;
 use meter::Meter;
@@ -30,7 +31,7 @@ use portfolio::Portfolio;
 use crate::Violation;
 use crate::defects::{Auditor, Defects, Verdict};
 use crate::program::Tape;
-use crate::run::Runner;
+use crate::run::{Rigour, Runner};
 
 /// The instrumentation of the code under test.
 pub(crate) trait Probe {
@@ -56,6 +57,8 @@ pub(crate) struct Search {
     pub auditor: Auditor,
     /// How often each known defect was stepped over.
     pub stepped_over: BTreeMap<String, u64>,
+    /// Edges in recently changed code, in order. Entries that reach them get more turns.
+    pub focus: Vec<usize>,
     probe: Option<Box<dyn Probe>>,
     pub generator: Generator,
     feedback: Feedback,
@@ -82,6 +85,7 @@ impl Search {
             runner,
             auditor: Auditor::new(defects),
             stepped_over: BTreeMap::new(),
+            focus: Vec::new(),
             generator: Generator::new(vocabulary, seed),
             feedback: Feedback::new(edges_of(&mut probe).len()),
             meter: if probe.is_some() { Meter::with_clock() } else { Meter::default() },
@@ -111,7 +115,11 @@ impl Search {
     pub fn plant(&mut self, seed: &Tape) {
         let entries = self.corpus_len();
         if self.add(seed).is_ok() && self.corpus_len() == entries {
-            self.corpus.add(Entry { parent: seed.clone().into(), novelty: Novelty::default() });
+            self.corpus.add(Entry {
+                parent: seed.clone().into(),
+                novelty: Novelty::default(),
+                focus: Focus::Misses,
+            });
         }
     }
 
@@ -145,30 +153,55 @@ impl Search {
         const BYTES_PER_STEP: usize = 64;
         self.runner.work += (self.tape.pool.len() / BYTES_PER_STEP) as u64;
         if !self.runner.violations().is_empty() || self.runner.turned_back.is_some() {
-            let verdict = self.auditor.judge(&mut self.runner, &self.tape);
-            self.clear_edges();
-            match verdict {
-                Verdict::Broke(mut violations) => {
-                    return Err(Hit {
-                        tape: self.tape.compacted(),
-                        violation: violations.swap_remove(0).into(),
-                    });
-                }
-                Verdict::Known(name) => *self.stepped_over.entry(name).or_default() += 1,
-                Verdict::Passed => {}
-            }
-            return Ok(());
+            return self.judge();
         }
         let edges = edges_of(&mut self.probe);
         let novelty = self.feedback.learn(&self.runner.recorder.signals, edges);
+        let is_in_focus = self.focus.iter().any(|&edge| edges[edge] > 0);
         if let Some(entry) = original.map(|id| &mut self.corpus.entries[id])
             && self.feedback.reached(&entry.novelty, edges)
+            && (is_in_focus || entry.focus == Focus::Misses)
         {
-            *entry = Entry::of_run(&self.runner, &self.tape, std::mem::take(&mut entry.novelty));
+            entry.parent = Parent::of_run(&self.runner, &self.tape, &entry.novelty);
         }
         edges.fill(0);
+        // A leak most often lies on a new path, but need not.
+        let is_sampled = self.feedback.run.is_multiple_of(512);
+        if self.runner.leak_check.is_some() && (novelty.is_some() || is_sampled) && self.leaks() {
+            return self.judge();
+        }
         if let Some(novelty) = novelty {
-            self.corpus.add(Entry::of_run(&self.runner, &self.tape, novelty));
+            let is_first = novelty.edges.iter().any(|edge| self.focus.binary_search(edge).is_ok());
+            let focus = [Focus::Misses, Focus::Reaches, Focus::ReachedFirst];
+            let focus = focus[usize::from(is_in_focus) + usize::from(is_first)];
+            let parent = Parent::of_run(&self.runner, &self.tape, &novelty);
+            self.corpus.add(Entry { parent, novelty, focus });
+        }
+        Ok(())
+    }
+
+    /// Makes sure of a leak, unless it looks like one that is known.
+    fn leaks(&mut self) -> bool {
+        let Self { runner, auditor, tape, .. } = self;
+        runner.check_for_leaks(tape, Rigour::Quick);
+        if runner.violations().iter().any(|hit| auditor.defects.resembled(tape, hit).is_none()) {
+            runner.run(tape);
+            runner.check_for_leaks(tape, Rigour::Sure);
+        }
+        self.clear_edges();
+        !self.runner.violations().is_empty()
+    }
+
+    fn judge(&mut self) -> Result<(), Hit> {
+        let verdict = self.auditor.judge(&mut self.runner, &self.tape);
+        self.clear_edges();
+        match verdict {
+            Verdict::Broke(mut violations) => {
+                let violation = violations.swap_remove(0).into();
+                return Err(Hit { tape: self.tape.compacted(), violation });
+            }
+            Verdict::Known(name) => *self.stepped_over.entry(name).or_default() += 1,
+            Verdict::Passed => {}
         }
         Ok(())
     }

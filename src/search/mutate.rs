@@ -258,7 +258,7 @@ impl Generator {
     }
 
     /// Repeats an event, and shares one of its blobs out between the two.
-    fn split(&mut self, tape: &mut Tape, event: usize) {
+    pub(super) fn split(&mut self, tape: &mut Tape, event: usize) {
         let Some((index, first)) = self.site_within(tape, tape.event_site(event)) else { return };
         let Shape::Blob(blob) = tape.shape(first) else { return self.value(tape, first) };
         let len = tape.handle(first.at).len;

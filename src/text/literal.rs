@@ -26,7 +26,7 @@ impl<'de> Visitor<'de> for LiteralVisitor {
     type Value = Literal;
 
     fn expecting(&self, f: &mut fmt::Formatter) -> fmt::Result {
-        f.write_str("an integer, `true`, `false`, \"text\" or b\"bytes\"")
+        f.write_str("a number, `true`, `false`, \"text\" or b\"bytes\"")
     }
 
     visit! {
@@ -35,6 +35,7 @@ impl<'de> Visitor<'de> for LiteralVisitor {
         visit_u128(u128) Literal::Unsigned;
         visit_i64(i64) Literal::signed;
         visit_i128(i128) Literal::signed;
+        visit_f64(f64) Literal::Float;
         visit_str(&str) Literal::Text;
         visit_bytes(&[u8]) Literal::Bytes;
     }
@@ -65,6 +66,10 @@ impl Literal {
                 let index = entries.iter().position(same).map(|index| index as u128);
                 return index.ok_or_else(|| format!("expected {}, found {self}", one_of(entries)));
             }
+            (Notation::Float, &Self::Float(value)) => Some(number.float(value)),
+            (Notation::Float, &Self::Unsigned(value)) => Some(number.float(value as f64)),
+            (Notation::Float, &Self::Negative(value)) => Some(number.float(value as f64)),
+            (Notation::Float, _) => return Err(format!("expected a number, found {self}")),
             (Notation::Unsigned, &Self::Unsigned(value)) => number.distance(value),
             (Notation::Signed, &Self::Unsigned(value)) if value.cast_signed() >= 0 => {
                 number.distance(value)

@@ -86,6 +86,7 @@ impl Display for Literal {
             Self::Bool(value) => value.fmt(f),
             Self::Unsigned(value) => value.fmt(f),
             Self::Negative(value) => value.fmt(f),
+            Self::Float(value) => write!(f, "{value:?}"),
             Self::Text(text) => write!(f, "{text:?}"),
             Self::Bytes(bytes) => write_bytes(bytes, f),
         }

@@ -114,6 +114,32 @@ operand!(bool, 1, Table(&[false, true]));
 integers!(u8 as u8, u16 as u16, u32 as u32, u64 as u64, u128 as u128, usize as u64);
 integers!(i8 as i8, i16 as i16, i32 as i32, i64 as i64, i128 as i128, isize as i64);
 
+macro_rules! float {
+    ($ty:ty, $bits:ty) => {
+        #[diagnostic::do_not_recommend]
+        impl Event for $ty {
+            const WIDTH: usize = <$bits>::WIDTH;
+
+            fn describe(shapes: &mut Shapes) -> ShapeId {
+                shapes.add(Shape::Number(Number::new(0, <$bits>::MAX.into(), Notation::Float)))
+            }
+
+            /// Text has only one NaN, so a run must not be able to tell others from it.
+            fn decode(record: &[u8], pool: &[u8]) -> Self {
+                let value = Self::from_bits(<$bits>::decode(record, pool));
+                if value.is_nan() { Self::NAN } else { value }
+            }
+
+            fn encode(&self, tape: &mut Tape, at: Place) -> Result<(), Error> {
+                self.to_bits().encode(tape, at)
+            }
+        }
+    };
+}
+
+float!(f32, u32);
+float!(f64, u64);
+
 macro_rules! blob {
     ($ty:ty, $content:expr, $from_bytes:expr) => {
         #[diagnostic::do_not_recommend]

@@ -6,6 +6,8 @@
 mod event;
 mod kinds;
 pub mod operand;
+#[cfg(feature = "worker")]
+mod payloads;
 pub mod shape;
 
 use std::any::TypeId;

@@ -76,6 +76,8 @@ pub struct Number {
 pub(crate) enum Notation {
     Unsigned,
     Signed,
+    /// The bits of an `f32` or an `f64`.
+    Float,
     Table(Vec<Literal>),
 }
 
@@ -109,6 +111,11 @@ impl Number {
         self.min.wrapping_add(distance)
     }
 
+    /// How a float of this width stores the value nearest `value`.
+    pub(crate) fn float(&self, value: f64) -> u128 {
+        if self.width == 4 { (value as f32).to_bits().into() } else { value.to_bits().into() }
+    }
+
     /// Brings any distance into range.
     pub(crate) fn wrap(&self, distance: u128) -> u128 {
         if distance <= self.span { distance } else { distance % (self.span + 1) }
@@ -118,6 +125,12 @@ impl Number {
         match &self.notation {
             Notation::Unsigned => Literal::Unsigned(self.value(distance)),
             Notation::Signed => Literal::signed(self.value(distance).cast_signed()),
+            Notation::Float if self.width == 4 => {
+                // By way of its shortest digits, which an `f64` would otherwise show more of.
+                let digits = f32::from_bits(distance as u32).to_string();
+                Literal::Float(digits.parse().expect("they are a float's"))
+            }
+            Notation::Float => Literal::Float(f64::from_bits(distance as u64)),
             Notation::Table(entries) => entries[distance as usize].clone(),
         }
     }
@@ -134,6 +147,7 @@ pub(crate) enum Literal {
     Bool(bool),
     Unsigned(u128),
     Negative(i128),
+    Float(f64),
     Text(String),
     Bytes(Vec<u8>),
 }

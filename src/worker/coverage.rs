@@ -3,9 +3,9 @@
 #![allow(unsafe_code, reason = "instrumented code calls these symbols, with raw pointers")]
 
 use std::collections::HashSet;
-use std::sync::Mutex;
 use std::sync::atomic::Ordering::Relaxed;
 use std::sync::atomic::{AtomicPtr, AtomicU64, AtomicUsize};
+use std::sync::{Mutex, OnceLock};
 
 use rustc_hash::FxBuildHasher;
 
@@ -88,6 +88,32 @@ extern "C" fn __sanitizer_cov_8bit_counters_init(start: *mut u8, end: *mut u8) {
     EDGE_COUNT.store(end.addr() - start.addr(), Relaxed);
 }
 
+/// The address of each edge's code, and its flags, if the compiler was asked for that table.
+static CODE: OnceLock<&[[usize; 2]]> = OnceLock::new();
+
+#[unsafe(no_mangle)]
+unsafe extern "C" fn __sanitizer_cov_pcs_init(start: *const [usize; 2], end: *const [usize; 2]) {
+    // SAFETY: the compiler passes the two ends of the binary's one table.
+    CODE.get_or_init(|| unsafe {
+        std::slice::from_raw_parts(start, end.offset_from_unsigned(start))
+    });
+}
+
+/// Where each edge's code is, from the start of the executable.
+pub(super) fn edge_addresses() -> Vec<u64> {
+    let table = CODE.get().copied().unwrap_or_default();
+    table.iter().map(|[address, _]| address.wrapping_sub(image_start()) as u64).collect()
+}
+
+/// Where the executable was loaded.
+pub(super) fn image_start() -> usize {
+    unsafe extern "C" {
+        #[cfg_attr(target_vendor = "apple", link_name = "_mh_execute_header")]
+        safe static __executable_start: u8;
+    }
+    (&raw const __executable_start).expose_provenance()
+}
+
 fn is_logging() -> bool {
     LOGGING.load(Relaxed) != 0
 }
@@ -154,7 +180,6 @@ mod strings {
     use super::*;
 
     unsafe extern "C" {
-        safe static __executable_start: u8;
         fn __real_memcmp(a: *const u8, b: *const u8, len: usize) -> c_int;
     }
 
@@ -183,7 +208,7 @@ mod strings {
             return;
         }
         // Constants lie in the executable, below its writable data.
-        let constants = (&raw const __executable_start).addr()..(&raw const LOG).addr();
+        let constants = image_start()..(&raw const LOG).addr();
         let is_constant = |side: &[u8]| constants.contains(&side.as_ptr().addr());
         let (found, wanted) = if is_constant(a) { (b, a) } else { (a, b) };
         let len = wanted.len().min(Log::STRING_LEN);

@@ -2,9 +2,13 @@
 
 #[cfg(feature = "worker")]
 mod coverage;
+#[cfg(feature = "worker")]
+mod detect;
 pub mod protocol;
 #[cfg(feature = "worker")]
 mod serve;
+#[cfg(feature = "worker")]
+mod survey;
 
 #[cfg(feature = "worker")]
 pub use serve::serve;

@@ -50,6 +50,63 @@ pub struct Hello {
     pub fingerprint: u64,
     /// How many edges are instrumented.
     pub edges: usize,
+    /// The names of the fields that hold bytes or text.
+    pub payloads: Vec<String>,
+}
+
+/// What a worker is to watch for, and what its search is to favour.
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+pub struct Setup {
+    /// Look for heap and threads that grow on every repeat of a program.
+    pub leaks: bool,
+    /// The functions that must not be called.
+    pub forbidden_calls: Vec<Counters>,
+    /// The mildest level at which nothing must be logged.
+    pub forbidden_logs: Option<LogLevel>,
+    /// Tokens for every field that holds bytes or text.
+    pub dictionary: Vec<Vec<u8>>,
+    /// The edges in recently changed code, in order.
+    pub focus: Vec<usize>,
+}
+
+/// Where one function's `-Cinstrument-coverage` counters are.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Counters {
+    /// Its path.
+    pub function: String,
+    /// Of the first, from the start of the executable.
+    pub address: u64,
+    /// How many there are.
+    pub count: usize,
+}
+
+/// A level of `log` and `tracing`.
+#[derive(Clone, Copy, Debug, Serialize, Deserialize)]
+#[allow(missing_docs)]
+pub enum LogLevel {
+    Error,
+    Warn,
+    Info,
+    Debug,
+    Trace,
+}
+
+/// Bytes for the field at this index of [`Hello::payloads`].
+pub type Payload = (usize, Bytes);
+
+/// A step from one state to the next, at one call of `Context::state`.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Transition {
+    /// Where that call is: `file:line`.
+    pub site: String,
+    /// `None` if it is the first state of its run.
+    pub from: Option<String>,
+    /// The event's index in [`Hello::kinds`], or `None` in `new` and `finish`.
+    pub kind: Option<usize>,
+    /// The state that it leads to.
+    pub to: String,
+    /// How often it was taken.
+    pub count: u64,
 }
 
 /// A name and its doc comment.
@@ -71,7 +128,21 @@ pub enum Request {
         seed: u64,
         /// Step over no known defect.
         strict: bool,
+        /// The bytes that the process may allocate.
+        memory_limit: u64,
+        /// What to watch for and favour.
+        setup: Setup,
     },
+    /// Asks where each edge's code is. Answered by [`Reply::Addresses`].
+    Addresses,
+    /// Takes each payload out of these programs, and each field's payloads joined, without
+    /// running them. Answered by [`Reply::Payloads`].
+    Payloads(Vec<Bytes>),
+    /// Runs each payload in a few programs, until a violation is hit. Answered by
+    /// [`Reply::Progress`].
+    Try(Vec<Payload>),
+    /// As `Add`, and names the states on the way. Answered by [`Reply::Survey`].
+    Survey(Vec<Bytes>),
     /// Reads files of text or bytes, without running them. Answered by [`Reply::Read`].
     Read(Vec<PathBuf>),
     /// Lists the seeds, from text and from code, by name. Answered by [`Reply::Seeds`].
@@ -98,7 +169,12 @@ pub enum Request {
         detour: bool,
     },
     /// Runs a program with a trace. Answered by [`Reply::Outcome`].
-    Replay(Bytes),
+    Replay {
+        /// The program.
+        program: Bytes,
+        /// Do not repeat it to look for leaks.
+        once: bool,
+    },
     /// Shrinks a program that breaks an invariant or panics. Answered by [`Reply::Outcome`].
     Shrink(Bytes),
     /// Begins to shrink a program that kills or hangs its process; the caller runs each candidate
@@ -158,6 +234,12 @@ pub enum Reply {
     Seeds(Vec<(String, Bytes)>),
     /// Each program's text form.
     Texts(Vec<String>),
+    /// Each edge's address, from the start of the executable.
+    Addresses(Vec<u64>),
+    /// What the programs hold.
+    Payloads(Vec<Payload>),
+    /// The programs that reached anything new, and the transitions of all.
+    Survey(Vec<Bytes>, Vec<Transition>),
     /// What a batch did.
     Progress(Progress),
     /// What a run did.
@@ -197,6 +279,10 @@ pub struct Progress {
     pub kept: Vec<Bytes>,
     /// Runs that ended in a violation that is not known. They are not shrunk yet.
     pub hits: Vec<Outcome>,
+    /// The places in a `Try` of the payloads that reached anything new.
+    pub fruitful: Vec<usize>,
+    /// Leaks that it steps over have used up so much that the worker should be replaced.
+    pub is_worn_out: bool,
 }
 
 /// A program and what it did.

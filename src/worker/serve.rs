@@ -8,13 +8,15 @@ use std::{env, process};
 
 use bytes::Bytes;
 
-use super::coverage::Coverage;
+use super::coverage::{Coverage, edge_addresses};
+use super::detect;
 use super::protocol::*;
+use super::survey::Survey;
 use crate::defects::{Defects, Verdict};
 use crate::hosts::target::Target;
 use crate::program::Tape;
-use crate::project::sync_corpus;
-use crate::run::{Journal, catch_misuse};
+use crate::project::{Project, sync_corpus};
+use crate::run::{Journal, Recorder, Rigour, Trace, catch_misuse};
 use crate::search::{Hit, Parent, Search};
 use crate::shrink::Shrinker;
 use crate::vocabulary::Vocabulary;
@@ -28,14 +30,16 @@ pub fn serve(target: Target) {
     }
 }
 
-fn converse(target: Target) -> io::Result<()> {
+fn converse(mut target: Target) -> io::Result<()> {
+    // It may have been built from a copy of the project.
+    target.checkout = Some(Project { root: env::current_dir()? });
     let socket = UnixStream::from(io::stdin().as_fd().try_clone_to_owned()?);
     let journal = env::args_os().nth(1).ok_or_else(|| io::Error::other("no journal was named"))?;
     let mut runner = (target.runner)();
     runner.journal = Some(Journal::create(journal.as_ref())?);
     let vocabulary = runner.subject.vocabulary();
     let search = Search::new(runner, Defects::default(), Some(Box::new(Coverage)), 0);
-    let mut worker = Worker { target, vocabulary, search, fatal: None };
+    let mut worker = Worker { target, vocabulary, search, fatal: None, memory_limit: u64::MAX };
     writeln!(&socket, "{VERSION}")?;
     send(&mut &socket, &worker.hello())?;
     let mut requests = BufReader::new(&socket);
@@ -52,6 +56,7 @@ struct Worker {
     vocabulary: &'static Vocabulary,
     search: Search,
     fatal: Option<FatalShrink>,
+    memory_limit: u64,
 }
 
 /// Shrinks a death, with the caller running each candidate.
@@ -81,6 +86,7 @@ impl Worker {
                 .collect(),
             fingerprint: self.vocabulary.fingerprint(),
             edges: crate::search::Probe::edges(&mut Coverage).len(),
+            payloads: self.vocabulary.payloads().into_iter().map(|(name, _)| name).collect(),
         }
     }
 
@@ -90,8 +96,12 @@ impl Worker {
 
     fn answer(&mut self, request: Request) -> Result<Reply, Error> {
         Ok(match request {
-            Request::Start { seed, strict } => {
+            Request::Start { seed, strict, memory_limit, setup } => {
                 self.search.reseed(seed);
+                self.memory_limit = memory_limit;
+                detect::install(&setup, &mut self.search.runner);
+                (self.search.generator.dictionary, self.search.focus) =
+                    (setup.dictionary, setup.focus);
                 if !strict {
                     self.search.auditor.defects = self.target.defects(&mut self.search.runner)?;
                 }
@@ -120,7 +130,18 @@ impl Worker {
             Request::Texts(programs) => {
                 Reply::Texts(programs.iter().map(|p| text::print(&self.decode(p), &[])).collect())
             }
-            Request::Add(programs) => Reply::Progress(self.add(&programs)),
+            Request::Addresses => Reply::Addresses(edge_addresses()),
+            Request::Payloads(programs) => {
+                Reply::Payloads(programs.iter().flat_map(|p| payloads(&self.decode(p))).collect())
+            }
+            Request::Try(payloads) => Reply::Progress(self.try_payloads(&payloads)),
+            Request::Survey(programs) => {
+                self.search.runner.recorder.state_names = Some(Default::default());
+                let mut survey = Survey::default();
+                let Progress { kept, .. } = self.add(&programs, |run| survey.add(run));
+                Reply::Survey(kept, survey.transitions(&mut self.search.runner.recorder))
+            }
+            Request::Add(programs) => Reply::Progress(self.add(&programs, |_| {})),
             Request::Search { parent, time, detour } => {
                 let Search { runner, auditor, .. } = &mut self.search;
                 runner.detours.extend(auditor.defects.detours().filter(|_| detour).cloned());
@@ -128,11 +149,14 @@ impl Worker {
                 self.search.runner.detours.clear();
                 Reply::Progress(progress)
             }
-            Request::Replay(program) => Reply::Outcome(self.replay(&self.decode(&program))),
+            Request::Replay { program, once } => {
+                Reply::Outcome(self.replay(&self.decode(&program), (!once).then_some(Rigour::Sure)))
+            }
             Request::Shrink(program) => {
                 let mut tape = self.decode(&program);
                 let Search { runner, auditor, .. } = &mut self.search;
                 runner.run(&tape);
+                runner.check_for_leaks(&tape, Rigour::Quick);
                 let first = runner.violations().first().cloned();
                 let hit = match auditor.defects.judge(runner, &tape) {
                     Verdict::Broke(violations) => violations.into_iter().next(),
@@ -141,7 +165,7 @@ impl Worker {
                 if let Some(hit) = hit {
                     tape = auditor.defects.shrink(runner, &tape, &hit);
                 }
-                Reply::Outcome(self.replay(&tape))
+                Reply::Outcome(outcome(&tape))
             }
             Request::ShrinkFatal { program, invariant } => {
                 let tape = self.decode(&program);
@@ -166,6 +190,7 @@ impl Worker {
                 let tape = self.decode(&program);
                 let Search { runner, auditor, .. } = &mut self.search;
                 runner.run(&tape);
+                runner.check_for_leaks(&tape, Rigour::Quick);
                 auditor.defects.step_over(&tape, runner.violations());
                 Reply::Done
             }
@@ -180,12 +205,13 @@ impl Worker {
         })
     }
 
-    fn add(&mut self, programs: &[Bytes]) -> Progress {
+    fn add(&mut self, programs: &[Bytes], mut after_each: impl FnMut(&Recorder)) -> Progress {
         self.search.runner.take_tally();
         let (mut kept, mut hits) = (Vec::new(), Vec::new());
         for program in programs {
             let (tape, entries) = (self.decode(program), self.search.corpus_len());
             hits.extend(self.search.add(&tape).err());
+            after_each(&self.search.runner.recorder);
             kept.extend((self.search.corpus_len() > entries).then(|| program.clone()));
         }
         self.progress(kept, hits)
@@ -194,15 +220,42 @@ impl Worker {
     fn batch(&mut self, parent: Option<Parent>, time: Duration) -> Progress {
         /// The parent gets one turn in this many.
         const PARENT_SHARE: usize = 16;
-        self.search.runner.take_tally();
-        self.search.clear_edges();
-        let (start, entries) = (Instant::now(), self.search.corpus_len());
-        let hit = (1..).take_while(|_| start.elapsed() < time).find_map(|turn| match &parent {
-            Some(parent) if turn % PARENT_SHARE == 0 => self.search.turn_on(parent).err(),
-            _ => self.search.turn().err(),
+        let start = Instant::now();
+        self.take_turns(
+            (1..).take_while(|_| start.elapsed() < time),
+            |search, turn| match &parent {
+                Some(parent) if turn % PARENT_SHARE == 0 => search.turn_on(parent),
+                _ => search.turn(),
+            },
+        )
+    }
+
+    fn try_payloads(&mut self, payloads: &[Payload]) -> Progress {
+        const PROGRAMS_EACH: usize = 2;
+        let (fields, mut fruitful) = (self.vocabulary.payloads(), Vec::new());
+        let progress = self.take_turns(0..payloads.len(), |search, place| {
+            let ((field, bytes), entries) = (&payloads[place], search.corpus_len());
+            (0..PROGRAMS_EACH).try_for_each(|_| search.try_payload(fields[*field].1, bytes))?;
+            fruitful.extend((search.corpus_len() > entries).then_some(place));
+            Ok(())
         });
-        let kept =
-            (entries..self.search.corpus_len()).map(|id| encode(self.search.entry(id))).collect();
+        Progress { fruitful, ..progress }
+    }
+
+    /// Stops early at a hit.
+    fn take_turns(
+        &mut self,
+        turns: impl Iterator<Item = usize>,
+        mut take: impl FnMut(&mut Search, usize) -> Result<(), Hit>,
+    ) -> Progress {
+        let Self { search, memory_limit, .. } = self;
+        search.runner.take_tally();
+        search.clear_edges();
+        let entries = search.corpus_len();
+        let mut turns = turns.take_while(|_| !detect::is_worn_out(*memory_limit));
+        let hit = turns.find_map(|turn| take(search, turn).err());
+        let kept = (entries..search.corpus_len()).map(|id| encode(search.entry(id))).collect();
+        drop(turns);
         self.progress(kept, hit.into_iter().collect())
     }
 
@@ -229,12 +282,20 @@ impl Worker {
             states,
             kept,
             hits: hits.into_iter().map(unshrunk).collect(),
+            fruitful: Vec::new(),
+            is_worn_out: detect::is_worn_out(self.memory_limit),
         }
     }
 
-    fn replay(&mut self, tape: &Tape) -> Outcome {
+    fn replay(&mut self, tape: &Tape, leaks: Option<Rigour>) -> Outcome {
         let Search { runner, auditor, .. } = &mut self.search;
-        let traced = Outcome { trace: runner.trace(tape), ..outcome(tape) };
+        let mut traced = Outcome { trace: runner.trace(tape), ..outcome(tape) };
+        if let (Some(rigour), []) = (leaks, runner.violations()) {
+            runner.check_for_leaks(tape, rigour);
+            let mut afterwards = Trace::default();
+            runner.violations().iter().for_each(|leak| afterwards.violation(leak));
+            traced.trace += &afterwards.into_text();
+        }
         match auditor.defects.judge(runner, tape) {
             Verdict::Passed => traced,
             Verdict::Known(name) => Outcome { known: Some(name), ..traced },
@@ -267,6 +328,17 @@ impl Worker {
 
 fn encode(tape: &Tape) -> Bytes {
     tape.compacted().encode().into()
+}
+
+fn payloads(tape: &Tape) -> Vec<Payload> {
+    let (sites, mut all) = (tape.all_sites(), Vec::new());
+    for (field, (_, shape)) in tape.vocabulary.payloads().into_iter().enumerate() {
+        let sites = sites.iter().filter(|site| site.shape == shape);
+        let pieces: Vec<_> = sites.map(|site| tape.bytes(site.at)).collect();
+        all.extend((pieces.len() > 1).then(|| (field, pieces.concat().into())));
+        all.extend(pieces.into_iter().map(|piece| (field, Bytes::copy_from_slice(piece))));
+    }
+    all
 }
 
 /// The outcome of a program that has not been run.

@@ -6,6 +6,7 @@ mod output;
 mod commands;
 mod compile;
 mod coverage;
+mod detect;
 mod display;
 #[cfg(feature = "live")]
 mod live;
@@ -14,6 +15,8 @@ mod package;
 mod report;
 mod sabotage;
 mod scaffold;
+mod scratch;
+mod steer;
 
 use std::env;
 use std::process::ExitCode;

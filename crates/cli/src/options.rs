@@ -7,6 +7,7 @@ use std::time::Duration;
 use eventfuzz::internal::quote;
 use eventfuzz_engine::{Limits, Target};
 
+use crate::detect::Detectors;
 use crate::output::word;
 
 const TIMEOUT: Duration = Duration::from_secs(1);
@@ -25,9 +26,15 @@ pub struct Options {
     /// The most memory that a worker may allocate [default: 2048]
     #[arg(long, value_name = "MIB", value_parser = clap::value_parser!(u32).range(64..))]
     memory_limit: Option<u32>,
+    #[arg(skip)]
+    pub detectors: Detectors,
 }
 
 impl Options {
+    pub fn with(self, detectors: Detectors) -> Self {
+        Self { detectors, ..self }
+    }
+
     pub fn limits(&self) -> Limits {
         let memory = u64::from(self.memory_limit.unwrap_or(MEMORY_MIB)) << 20;
         Limits { step: self.timeout.unwrap_or(TIMEOUT), memory }
@@ -40,6 +47,7 @@ impl Options {
         words.extend(self.manifest_path.iter().map(|p| format!("--manifest-path {}", word(p))));
         words.extend(self.timeout.map(|time| format!("--timeout {}ms", time.as_millis())));
         words.extend(self.memory_limit.map(|mib| format!("--memory-limit {mib}")));
+        words.extend(self.detectors.flags());
         words.join(" ")
     }
 }

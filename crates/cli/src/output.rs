@@ -2,7 +2,7 @@
 
 use std::fmt::Display;
 use std::io::{self, Write};
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::{env, fs};
 
 use anyhow::Context;
@@ -63,4 +63,12 @@ pub fn headline(failure: &Failure, standing: Standing) -> String {
         Standing::Unconfirmed => " [unconfirmed: interrupted before its replay]",
     };
     format!("{invariant}: {}{site}{caveat}", escape(detail))
+}
+
+/// With every link resolved, in as much of the path as exists.
+pub fn canonical(path: &Path) -> PathBuf {
+    fs::canonicalize(path).unwrap_or_else(|_| match (path.parent(), path.file_name()) {
+        (Some(parent), Some(name)) => canonical(parent).join(name),
+        _ => path.to_owned(),
+    })
 }

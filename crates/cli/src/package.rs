@@ -19,6 +19,8 @@ pub struct FuzzPackage {
     pub package: Package,
     /// The binaries that call `eventfuzz::target!`, by name. Plain byte targets are left out.
     pub targets: Vec<String>,
+    /// The root of the scratch copy that it lies in, where its paths are to read as the original's.
+    pub copy_root: Option<PathBuf>,
 }
 
 impl FuzzPackage {
@@ -55,7 +57,15 @@ impl FuzzPackage {
         }
         ensure!(!targets.is_empty(), "{} has no eventfuzz target; {init}", manifest.display());
         targets.sort();
-        Ok(Self { project, options: options.clone(), rustc, metadata, package, targets })
+        Ok(Self {
+            project,
+            options: options.clone(),
+            rustc,
+            metadata,
+            package,
+            targets,
+            copy_root: None,
+        })
     }
 
     /// The named target, or else all of them.

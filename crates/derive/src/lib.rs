@@ -10,7 +10,7 @@ use syn::{DeriveInput, Error, parse_macro_input};
 
 /// Makes an enum or struct usable as an event, a field of one, or a configuration.
 ///
-/// A field can be an integer, `bool`, `Bytes`, `String`, `Pick`, another `Event` type, or an
+/// A field can be an integer, a float, `bool`, `Bytes`, `String`, `Pick`, another `Event` type, or an
 /// `Option`, `Box`, `Vec`, array or tuple of those. Attributes allow more:
 ///
 /// | On | `#[event(...)]` | Meaning |

@@ -13,7 +13,7 @@ use eventfuzz::worker::protocol::Hello;
 use serde::Serialize;
 
 use crate::broker::Broker;
-use crate::job::{Job, Message, Shared, lock};
+use crate::job::{Job, Message, Role, Shared, lock};
 use crate::store::Store;
 use crate::{Finding, Halt, Network, Stats, Target, Worker, interrupted};
 
@@ -126,8 +126,22 @@ impl Campaign {
         let listening = broker.as_ref().and_then(|broker| broker.listening);
         notify(Notice::Started { seeds: seeds.len(), resumed: resumed.len(), listening });
 
+        let twin =
+            target.twin.as_ref().map(|it| Target { strict: target.strict, ..(**it).clone() });
+        let (to_follower, kept) = twin.as_ref().map(|_| mpsc::channel()).unzip();
+        let searchers = workers.into_iter().zip(seats).zip(seeds_of_jobs);
+        let mut parts: Vec<_> = searchers
+            .map(|((worker, seat), seed)| {
+                (target, Role::Search(to_follower.clone()), worker, seat, seed)
+            })
+            .collect();
+        drop(to_follower);
+        if let Some(twin) = &twin {
+            let role = Role::Follow { kept, seen: Default::default() };
+            parts.push((twin, role, twin.start(0)?, None, 0));
+        }
+
         let shared = &Shared {
-            target,
             campaign: self,
             started: Instant::now(),
             seeds: &seeds,
@@ -140,10 +154,11 @@ impl Campaign {
         let error = thread::scope(|scope| {
             let (sender, messages) = mpsc::channel();
             let mut jobs = Vec::new();
-            for ((worker, seat), seed) in workers.into_iter().zip(seats).zip(seeds_of_jobs) {
+            for (target, role, worker, seat, seed) in parts {
                 let sender = sender.clone();
                 jobs.push(scope.spawn(move || {
-                    let job = Job::new(shared, sender, seat, seed).map_err(Halt::from);
+                    let job =
+                        Job::new(shared, target, role, sender, seat, seed).map_err(Halt::from);
                     let result = job.and_then(|job| job.run(worker));
                     shared.stopped.fetch_or(result.is_err(), Ordering::Relaxed);
                     (result.err(), shared.started.elapsed())

@@ -28,7 +28,7 @@ pub enum Verdict {
 /// A program that breaks an invariant, panics, or kills its process.
 #[derive(Clone, Debug)]
 pub struct Failure {
-    /// The invariant's name, `Panic`, `Crash`, `Hang` or `OutOfMemory`.
+    /// The invariant's name, or a built-in one such as `Panic` or `Crash`.
     pub invariant: String,
     /// The model's own words, not escaped.
     pub detail: String,
@@ -70,10 +70,10 @@ impl From<Outcome> for Verdict {
 }
 
 impl Failure {
-    pub(crate) fn of_death(death: &Death, printed: Outcome) -> Self {
+    pub(crate) fn of_death(death: &Death, last_words: &str, printed: Outcome) -> Self {
         let mut trace = printed.text.clone();
-        if !death.last_words.is_empty() {
-            trace += &format!("its last output:\n{}", death.last_words);
+        if !last_words.is_empty() {
+            trace += &format!("its last output:\n{last_words}");
         }
         Self {
             invariant: death.invariant.to_owned(),

@@ -122,22 +122,11 @@ mod tests {
     use std::fs;
 
     use super::*;
-    use crate::Limits;
 
     #[test]
     fn a_crowded_site_takes_variants_and_loses_none() {
         let folder = tempfile::tempdir().unwrap();
-        let target = Target {
-            name: String::new(),
-            binary: PathBuf::new(),
-            directory: PathBuf::new(),
-            findings: folder.path().to_owned(),
-            campaigns: PathBuf::new(),
-            limits: Limits { step: Duration::ZERO, memory: 0 },
-            strict: false,
-            echo: false,
-            profile: None,
-        };
+        let target = Target { findings: folder.path().to_owned(), ..Target::default() };
         let mut findings = Findings::default();
         let is_new = ["A Z", "B Z", "A Z", "C Z", "D Z", "B B Z", "A Y"].map(|kinds| {
             let failure = Failure {

@@ -1,18 +1,21 @@
 //! One job: a thread that keeps one worker busy, and replaces it when it dies.
 
+use std::collections::HashSet;
 use std::mem;
 use std::sync::atomic::{AtomicBool, Ordering};
-use std::sync::mpsc::Sender;
+use std::sync::mpsc::{Receiver, RecvTimeoutError, Sender};
 use std::sync::{Mutex, MutexGuard};
 use std::time::{Duration, Instant};
 
 use bytes::Bytes;
 use eventfuzz::worker::protocol::Progress;
+use libafl_bolts::hash_std;
 use libafl_bolts::rands::{Rand, StdRand};
 
 use crate::backlog::Backlog;
 use crate::broker::{Link, Seat};
 use crate::findings::Findings;
+use crate::grammar::Garden;
 use crate::process::HANG;
 use crate::queue::Queue;
 use crate::{
@@ -26,7 +29,6 @@ const LONGEST_BATCH: Duration = Duration::from_millis(20);
 
 /// What the jobs of a campaign have in common.
 pub(crate) struct Shared<'a> {
-    pub target: &'a Target,
     pub campaign: &'a Campaign,
     pub started: Instant,
     pub seeds: &'a [Bytes],
@@ -49,13 +51,23 @@ pub(crate) enum Message {
 
 pub(crate) struct Job<'a> {
     shared: &'a Shared<'a>,
+    target: &'a Target,
+    role: Role,
     messages: Sender<Message>,
     link: Option<Link>,
+    garden: Option<Garden>,
     rand: StdRand,
     queue: Queue,
     seeds: Backlog,
     backlog: Backlog,
     limit: Duration,
+}
+
+pub(crate) enum Role {
+    /// It searches, and passes on what it keeps to any job that follows.
+    Search(Option<Sender<Vec<Bytes>>>),
+    /// It replays that under a sanitizer, until the others have ended and it has caught up.
+    Follow { kept: Option<Receiver<Vec<Bytes>>>, seen: HashSet<u64> },
 }
 
 /// Whether a worker can go on after a suspect.
@@ -73,23 +85,36 @@ pub(crate) fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
 impl<'a> Job<'a> {
     pub fn new(
         shared: &'a Shared<'a>,
+        target: &'a Target,
+        role: Role,
         messages: Sender<Message>,
         seat: Option<Seat>,
         seed: u64,
     ) -> anyhow::Result<Self> {
         Ok(Self {
+            backlog: match role {
+                Role::Search(_) => Backlog::new(shared.resumed.iter().cloned()),
+                Role::Follow { .. } => Backlog::default(),
+            },
+            garden: Garden::new(target, seed),
             shared,
+            target,
+            role,
             messages,
             link: seat.map(Seat::take).transpose()?,
             rand: StdRand::with_seed(seed),
             queue: Queue::new(seed)?,
             seeds: Backlog::new(shared.seeds.iter().cloned()),
-            backlog: Backlog::new(shared.resumed.iter().cloned()),
-            limit: shared.target.limits.step,
+            limit: target.limits.step,
         })
     }
 
     pub fn run(mut self, mut worker: Worker) -> Result<(), Halt> {
+        if let Some(garden) = &mut self.garden {
+            let trees =
+                garden.adopt(&mut worker, &[self.shared.seeds, self.shared.resumed].concat())?;
+            lock(&self.shared.stats).parsed_payloads = trees;
+        }
         let mut lost_since = None;
         loop {
             let mut stall = None;
@@ -105,7 +130,7 @@ impl<'a> Job<'a> {
                 return Ok(());
             }
             // A new seed, or the next worker would walk into the same death.
-            worker = self.shared.target.start(self.rand.next())?;
+            worker = self.target.start(self.rand.next())?;
             self.requeue()?;
         }
     }
@@ -113,7 +138,10 @@ impl<'a> Job<'a> {
     /// The seeds are always run, however short the time.
     fn is_over(&self) -> bool {
         let Shared { campaign, started, stopped, .. } = self.shared;
-        let late = campaign.time.is_some_and(|time| started.elapsed() >= time);
+        let late = match &self.role {
+            Role::Search(_) => campaign.time.is_some_and(|time| started.elapsed() >= time),
+            Role::Follow { kept, .. } => kept.is_none() && self.backlog.is_empty(),
+        };
         interrupted() || stopped.load(Ordering::Relaxed) || (late && self.seeds.is_empty())
     }
 
@@ -126,6 +154,7 @@ impl<'a> Job<'a> {
         let mut detour_until = Instant::now();
         worker.limit = self.limit;
         let (mut batch, mut stepped_over) = (FIRST_BATCH, 0);
+        let mut is_turn_of_grammar = false;
         while !self.is_over() {
             let found = lock(&self.shared.found)[stepped_over..].to_vec();
             stepped_over += found.len();
@@ -136,7 +165,22 @@ impl<'a> Job<'a> {
                 (self.seeds.feed(worker)?, false)
             } else if !self.backlog.is_empty() {
                 (self.backlog.feed(worker)?, false)
+            } else if let Role::Follow { kept, seen } = &mut self.role {
+                match kept.as_ref().map(|kept| kept.recv_timeout(LONGEST_BATCH)) {
+                    Some(Ok(programs)) => {
+                        let new = programs.into_iter().filter(|it| seen.insert(hash_std(it)));
+                        self.backlog.programs.extend(new);
+                    }
+                    Some(Err(RecvTimeoutError::Timeout)) => {}
+                    _ => *kept = None,
+                }
+                continue;
+            } else if let Some(garden) = &mut self.garden
+                && mem::take(&mut is_turn_of_grammar)
+            {
+                (garden.turn(worker, batch)?, true)
             } else {
+                is_turn_of_grammar = true;
                 let parent = self.queue.next_parent().map_err(anyhow::Error::from)?;
                 batch = LONGEST_BATCH.min(batch * 2);
                 if let Some(lost_since) = lost_since.take() {
@@ -174,18 +218,22 @@ impl<'a> Job<'a> {
 
     fn on_progress(&mut self, progress: Progress, searched: bool) -> anyhow::Result<Health> {
         let now = self.shared.started.elapsed();
-        progress.kept.iter().try_for_each(|kept| self.queue.add(kept))?;
-        let mut stats = lock(&self.shared.stats);
-        stats.add(&progress, self.queue.len(), now);
-        if let Some(link) = self.link.as_mut().filter(|_| searched) {
-            progress.kept.iter().try_for_each(|k| link.send(k, &mut stats.traffic))?;
-        }
-        drop(stats);
-        if !progress.kept.is_empty() {
-            self.tell(Message::Kept(progress.kept));
+        if let Role::Search(follower) = &self.role {
+            progress.kept.iter().try_for_each(|kept| self.queue.add(kept))?;
+            let mut stats = lock(&self.shared.stats);
+            stats.add(&progress, self.queue.len(), now);
+            if let Some(link) = self.link.as_mut().filter(|_| searched) {
+                progress.kept.iter().try_for_each(|kept| link.send(kept, &mut stats.traffic))?;
+            }
+            drop(stats);
+            if !progress.kept.is_empty() {
+                // It fails only if that job has ended the campaign.
+                follower.iter().for_each(|follower| drop(follower.send(progress.kept.clone())));
+                self.tell(Message::Kept(progress.kept));
+            }
         }
 
-        let mut health = Health::Sound;
+        let mut health = if progress.is_worn_out { Health::Tainted } else { Health::Sound };
         for hit in progress.hits {
             if let Verdict::Failed(suspect) = hit.into()
                 && self.examine(suspect, now, |_| false)? == Health::Tainted
@@ -197,7 +245,7 @@ impl<'a> Job<'a> {
     }
 
     fn on_death(&mut self, death: &Death, worker: &mut Worker) -> Result<(), Halt> {
-        let Shared { target, started, stats, .. } = self.shared;
+        let (Shared { started, stats, .. }, target) = (self.shared, self.target);
         lock(stats).executions += 1;
         let suspect = match target.judge(death)? {
             Verdict::Failed(suspect) => suspect,
@@ -229,7 +277,7 @@ impl<'a> Job<'a> {
         found_after: Duration,
         mut ends_within: impl FnMut(Duration) -> bool,
     ) -> anyhow::Result<Health> {
-        let Shared { target, campaign, stopped, stats, .. } = self.shared;
+        let (Shared { campaign, stopped, stats, .. }, target) = (self.shared, self.target);
         let mut findings = lock(&self.shared.findings);
         if stopped.load(Ordering::Relaxed) || findings.repeats(&suspect) {
             return Ok(Health::Sound);

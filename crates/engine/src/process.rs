@@ -24,7 +24,7 @@ use nix::sys::signal::{Signal, killpg};
 use nix::unistd::Pid;
 use serde::de::DeserializeOwned;
 
-use crate::{Target, interrupted};
+use crate::{Target, interrupted, sanitizer};
 
 pub(crate) const CRASH: &str = FATAL[0];
 pub(crate) const HANG: &str = FATAL[1];
@@ -86,14 +86,19 @@ impl Process {
             .stderr(Stdio::piped())
             // Out of the terminal's group, or Ctrl-C would look like a crash.
             .process_group(0);
-        if let Some(folder) = &target.profile {
-            // With `%m`, each process adds its counts to those in the file.
-            command.env("LLVM_PROFILE_FILE", folder.join("%m.profraw"));
+        // With `%m`, each process adds its counts to those in the file.
+        let profile = target.profile.as_ref().map(|folder| folder.join("%m.profraw"));
+        command.env("LLVM_PROFILE_FILE", profile.unwrap_or_else(|| "/dev/null".into()));
+        let (mut memory, mut kept) = (target.limits.memory, LAST_WORDS);
+        if target.is_sanitized {
+            sanitizer::configure(&mut command, memory);
+            // It reserves terabytes, and has much to say.
+            (memory, kept) = (u64::MAX, 16 * LAST_WORDS);
         }
-        confine(&mut command, &journal_file, target.limits.memory);
+        confine(&mut command, &journal_file, memory);
         let mut child =
             command.spawn().with_context(|| format!("cannot start {}", target.binary.display()))?;
-        let last_words = keep_last_words(child.stderr.take().expect("piped"), target.echo);
+        let last_words = keep_last_words(child.stderr.take().expect("piped"), target.echo, kept);
         Ok(Self {
             group: Some(Pid::from_raw(child.id().cast_signed())),
             child,
@@ -188,7 +193,9 @@ impl Process {
         let signal = status.signal().and_then(|number| Signal::try_from(number).ok());
         // Rust's runtime reports both of these on standard error, then aborts.
         let aborted_on = |text| signal == Some(Signal::SIGABRT) && words.contains(text);
-        let (invariant, cause) = if aborted_on("memory allocation of ") {
+        let (invariant, cause) = if let Some(verdict) = sanitizer::verdict(&words) {
+            verdict
+        } else if aborted_on("memory allocation of ") || aborted_on("hard rss limit exhausted") {
             (OUT_OF_MEMORY, format!("memory use past {} MiB", self.memory_limit >> 20))
         } else if aborted_on("has overflowed its stack") {
             (CRASH, "a stack overflow".to_owned())
@@ -257,7 +264,7 @@ fn confine(command: &mut Command, journal: &File, memory: u64) {
 }
 
 /// Drains standard error, and gives its last bytes once it closes.
-fn keep_last_words(mut stderr: ChildStderr, echo: bool) -> Receiver<Vec<u8>> {
+fn keep_last_words(mut stderr: ChildStderr, echo: bool, kept: usize) -> Receiver<Vec<u8>> {
     let (sender, receiver) = mpsc::channel();
     thread::spawn(move || {
         let (mut words, mut buffer) = (Vec::new(), vec![0; 1 << 16]);
@@ -266,7 +273,7 @@ fn keep_last_words(mut stderr: ChildStderr, echo: bool) -> Receiver<Vec<u8>> {
                 let _ = io::stderr().write_all(&buffer[..length]);
             }
             words.extend_from_slice(&buffer[..length]);
-            words.drain(..words.len().saturating_sub(LAST_WORDS));
+            words.drain(..words.len().saturating_sub(kept));
         }
         sender.send(words)
     });

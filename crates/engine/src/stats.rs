@@ -31,6 +31,8 @@ pub struct Stats {
     pub states: usize,
     /// Programs that the search builds on.
     pub corpus: usize,
+    /// Payloads of seeds and saved programs that became trees of a grammar.
+    pub parsed_payloads: usize,
     /// Distinct findings.
     pub findings: usize,
     /// What went through the broker.

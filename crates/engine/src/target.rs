@@ -5,12 +5,13 @@ use std::time::Duration;
 
 use anyhow::{Context, anyhow};
 use bytes::Bytes;
+use eventfuzz::worker::protocol::Setup;
 
 use crate::store::{Loaded, Store};
-use crate::{Death, Failure, Halt, Verdict, Worker};
+use crate::{Death, Failure, Grammar, Halt, Verdict, Worker, sanitizer};
 
 /// A fuzz target built as a worker.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Default)]
 pub struct Target {
     /// Its name in the fuzz package.
     pub name: String,
@@ -30,10 +31,18 @@ pub struct Target {
     pub echo: bool,
     /// The folder for the profile of a worker that was built with `-Cinstrument-coverage`.
     pub profile: Option<PathBuf>,
+    /// What its workers watch for and favour.
+    pub setup: Setup,
+    /// The grammar of each field that has one, by its index among the worker's payloads.
+    pub grammars: Vec<(usize, Grammar)>,
+    /// Whether it was built with a sanitizer.
+    pub is_sanitized: bool,
+    /// A build with a sanitizer, on which a campaign replays what it keeps.
+    pub twin: Option<Box<Target>>,
 }
 
 /// What a worker may use.
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Copy, Debug, Default)]
 pub struct Limits {
     /// A step that takes longer is suspected of hanging.
     pub step: Duration,
@@ -57,7 +66,7 @@ impl Target {
     /// Starts a worker that is ready to run programs.
     pub fn start(&self, seed: u64) -> Result<Worker, Halt> {
         let mut worker = self.spawn()?;
-        worker.start(seed, self.strict)?;
+        worker.start(seed, self)?;
         Ok(worker)
     }
 
@@ -74,19 +83,35 @@ impl Target {
 
     /// Runs a program in a fresh process.
     pub fn replay(&self, program: Bytes) -> Result<Verdict, Halt> {
-        let reply = self.start(0)?.replay(program);
-        match reply {
-            Ok(outcome) => Ok(outcome.into()),
+        // The repeats that look for leaks would print everything again.
+        let reply = self.start(0)?.replay(program.clone(), self.echo);
+        match reply.map(Verdict::from) {
+            Ok(Verdict::Passed { .. }) if self.echo && self.setup.leaks => {
+                Self { echo: false, ..self.clone() }.replay(program)
+            }
+            Ok(verdict) => Ok(verdict),
             Err(Halt::Died(death)) => self.judge(&death),
             Err(halt) => Err(halt),
         }
+    }
+
+    /// The build that can say most about `program`: the twin, if it fails there.
+    pub fn for_program(&self, program: &Bytes) -> Result<Self, Halt> {
+        let Some(twin) = &self.twin else { return Ok(self.clone()) };
+        let twin = Self { strict: self.strict, echo: false, ..(**twin).clone() };
+        let passes = matches!(twin.replay(program.clone())?, Verdict::Passed { .. });
+        Ok(if passes { self.clone() } else { twin })
     }
 
     /// Says whether a death is a known defect or a failure.
     pub(crate) fn judge(&self, death: &Death) -> Result<Verdict, Halt> {
         let mut worker = self.start(0)?;
         let known = worker.explain(death)?;
-        let failure = Failure::of_death(death, worker.print(death.program.clone(), None)?);
+        let mut words = death.last_words.clone();
+        if self.is_sanitized && sanitizer::verdict(&words).is_some() {
+            words = sanitizer::with_sources(&words, &self.binary);
+        }
+        let failure = Failure::of_death(death, &words, worker.print(death.program.clone(), None)?);
         Ok(match known {
             Some(name) => Verdict::Known { name, trace: failure.trace },
             None => Verdict::Failed(failure),

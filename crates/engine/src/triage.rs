@@ -139,7 +139,7 @@ impl Target {
     ) -> Result<bool, Halt> {
         let mut worker = runner.take().map_or_else(|| self.start(0), Ok)?;
         worker.limit = limit;
-        match worker.replay(candidate) {
+        match worker.replay(candidate, failure.is_fatal()) {
             Ok(outcome) => {
                 *runner = Some(worker);
                 Ok(matches!(outcome.into(), Verdict::Failed(other) if other.same_site(failure)))

@@ -6,7 +6,9 @@ use std::time::Duration;
 
 use anyhow::anyhow;
 use bytes::Bytes;
-use eventfuzz::worker::protocol::{Hello, Outcome, Progress, Reply, Request, VERSION};
+use eventfuzz::worker::protocol::{
+    Hello, Outcome, Payload, Progress, Reply, Request, Transition, VERSION,
+};
 
 use crate::process::Process;
 use crate::{Death, Failure, Halt, Target};
@@ -82,9 +84,29 @@ impl Worker {
         ask!(self, Request::Texts(programs.to_vec()), Reply::Texts(texts) => texts)
     }
 
-    pub(crate) fn start(&mut self, seed: u64, strict: bool) -> Result<(), Halt> {
-        self.warnings = ask!(self, Request::Start { seed, strict }, Reply::Warnings(all) => all)?;
+    /// Where each edge's code is, if the worker was built with that table.
+    pub fn addresses(&mut self) -> Result<Vec<u64>, Halt> {
+        ask!(self, Request::Addresses, Reply::Addresses(addresses) => addresses)
+    }
+
+    /// Runs programs. Gives those that reach anything new, and the transitions of all.
+    pub fn survey(&mut self, programs: Vec<Bytes>) -> Result<(Vec<Bytes>, Vec<Transition>), Halt> {
+        ask!(self, Request::Survey(programs), Reply::Survey(kept, all) => (kept, all))
+    }
+
+    pub(crate) fn start(&mut self, seed: u64, target: &Target) -> Result<(), Halt> {
+        let (strict, memory_limit) = (target.strict, target.limits.memory);
+        let request = Request::Start { seed, strict, memory_limit, setup: target.setup.clone() };
+        self.warnings = ask!(self, request, Reply::Warnings(all) => all)?;
         Ok(())
+    }
+
+    pub(crate) fn payloads(&mut self, programs: &[Bytes]) -> Result<Vec<Payload>, Halt> {
+        ask!(self, Request::Payloads(programs.to_vec()), Reply::Payloads(all) => all)
+    }
+
+    pub(crate) fn try_payloads(&mut self, payloads: Vec<Payload>) -> Result<Progress, Halt> {
+        ask!(self, Request::Try(payloads), Reply::Progress(progress) => progress)
     }
 
     pub(crate) fn add(&mut self, programs: Vec<Bytes>) -> Result<Progress, Halt> {
@@ -100,8 +122,8 @@ impl Worker {
         ask!(self, Request::Search { parent, time, detour }, Reply::Progress(progress) => progress)
     }
 
-    pub(crate) fn replay(&mut self, program: Bytes) -> Result<Outcome, Halt> {
-        ask!(self, Request::Replay(program), Reply::Outcome(outcome) => outcome)
+    pub(crate) fn replay(&mut self, program: Bytes, once: bool) -> Result<Outcome, Halt> {
+        ask!(self, Request::Replay { program, once }, Reply::Outcome(outcome) => outcome)
     }
 
     pub(crate) fn shrink(&mut self, program: Bytes) -> Result<Outcome, Halt> {
@@ -140,9 +162,12 @@ impl Worker {
 
     fn exchange(&mut self, request: &Request) -> Result<Reply, Halt> {
         let (limit, runs_programs) = match request {
-            Request::Add(_) | Request::Search { .. } | Request::Replay(_) | Request::Shrink(_) => {
-                (Some(self.limit), true)
-            }
+            Request::Add(_)
+            | Request::Search { .. }
+            | Request::Try(_)
+            | Request::Survey(_)
+            | Request::Replay { .. }
+            | Request::Shrink(_) => (Some(self.limit), true),
             // These run the user's code too, but a death in them is no finding.
             Request::Start { .. } | Request::StepOver { .. } | Request::Widen { .. } => {
                 (Some(self.limit * 10), false)

@@ -1,5 +1,6 @@
 //! A client connection, with the server as the peer.
 
+use std::fmt::Debug;
 use std::hash::Hash;
 use std::pin::pin;
 use std::rc::Rc;
@@ -184,7 +185,7 @@ impl WireEnd for Client {
         (read < wanted).then(|| format!("the application has {read} of {wanted} responses"))
     }
 
-    fn state(&self) -> impl Hash {
+    fn state(&self) -> impl Hash + Debug {
         let current = self.app.plan.get(self.app.read.get());
         let framing = current.map(|step| (step.0.request.framing, step.0.response.framing));
         (self.read.min(2), self.head.is_some(), framing, self.app.is_tunnelling.get())

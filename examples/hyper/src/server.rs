@@ -1,6 +1,7 @@
 //! A server connection, with the client as the peer.
 
 use std::cell::Cell;
+use std::fmt::Debug;
 use std::future::poll_fn;
 use std::hash::Hash;
 use std::pin::Pin;
@@ -212,7 +213,7 @@ impl<const PIPELINE_FLUSH: bool> WireEnd for Server<PIPELINE_FLUSH> {
         self.config.has_timeout && link.executor.tasks() > 0 && !self.app.is_tunnelling.get()
     }
 
-    fn state(&self) -> impl Hash {
+    fn state(&self) -> impl Hash + Debug {
         let (plan, served) = (&self.app.plan, self.app.plan.taken());
         let current = plan.get(served.wrapping_sub(1)).map(|step| step.0.request.framing);
         (served.min(2), plan.get(served).is_some(), current, self.app.is_tunnelling.get())

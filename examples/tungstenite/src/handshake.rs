@@ -1,5 +1,6 @@
 //! The opening handshake, and the first message after it.
 
+use std::fmt::Debug;
 use std::hash::Hash;
 
 use eventfuzz::kit::{ClockRule, Link, Transport, WireEnd, WireRule, unless_blocked};
@@ -196,7 +197,7 @@ impl WireEnd for Handshake {
             .then(|| format!("not open, or {} messages unread", self.greetings_unread))
     }
 
-    fn state(&self) -> impl Hash {
+    fn state(&self) -> impl Hash + Debug {
         (std::mem::discriminant(&self.stage), self.is_sound, self.greetings_unread > 0)
     }
 }

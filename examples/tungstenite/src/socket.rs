@@ -1,6 +1,7 @@
 //! An open WebSocket, whose application reads whenever it can and flushes what it writes.
 
 use std::collections::VecDeque;
+use std::fmt::Debug;
 use std::hash::Hash;
 use std::sync::LazyLock;
 
@@ -297,7 +298,7 @@ impl WireEnd for Socket {
         frames.flat_map(|(opcode, payload)| [vec![opcode], payload]).collect::<Vec<_>>().concat()
     }
 
-    fn state(&self) -> impl Hash {
+    fn state(&self) -> impl Hash + Debug {
         let ways = (self.socket.can_read(), self.socket.can_write(), self.has_ended);
         (ways, self.must_flush, self.unfinished.is_some(), self.read.last().map(|item| item.0))
     }

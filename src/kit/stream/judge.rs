@@ -158,7 +158,7 @@ fn check<F, I: Invariant + From<StreamRule>>(
 }
 
 /// A coarse view of a record, to steer the search.
-fn outline<T>(record: &Record<T>) -> impl std::hash::Hash + use<T> {
+fn outline<T>(record: &Record<T>) -> impl std::hash::Hash + std::fmt::Debug + use<T> {
     let first = record.entries().take(3);
     first.fold(0_u16, |outline, entry| {
         let mark = match entry.mark {

@@ -1,5 +1,6 @@
 //! A ready model of one end of a connection, beside a twin on a wire that never blocks.
 
+use std::fmt::Debug;
 use std::hash::Hash;
 
 use super::{Executor, Gate, Wire, WireEvent, WireRule};
@@ -54,7 +55,7 @@ pub trait WireEnd: Sized + 'static {
     }
 
     /// As [`Context::state`].
-    fn state(&self) -> impl Hash {}
+    fn state(&self) -> impl Hash + Debug {}
 }
 
 /// What a [`WireEnd`] runs on.

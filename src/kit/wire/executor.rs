@@ -81,6 +81,15 @@ impl Executor {
         self.tokio.get_or_insert_with(super::runtime::Paused::new);
     }
 
+    /// [Checks](Context::check_tasks) that no task from `tokio::spawn` is left running.
+    #[cfg(feature = "tokio")]
+    #[track_caller]
+    pub fn check_tasks<I: Invariant>(&self, cx: &mut Context<I>) {
+        if let Some(tokio) = &self.tokio {
+            cx.check_tasks(&tokio.runtime);
+        }
+    }
+
     /// Adds a task. If it ends in an error, that breaks [`WireRule::NoError`].
     pub fn spawn<E: Debug + 'static>(
         &mut self,

@@ -11,7 +11,7 @@ use super::Shared;
 use super::line::{park, wake};
 
 pub struct Paused {
-    runtime: Runtime,
+    pub runtime: Runtime,
     start: Instant,
     /// Woken when the runtime runs out of work, which keeps it from moving the time.
     on_idle: Shared<Option<Waker>>,

@@ -1,5 +1,6 @@
 //! The peer's end of a connection, and the events that shape it.
 
+use std::fmt::Debug;
 use std::hash::Hash;
 
 use super::line::{Faults, Line, SHORT_CALLS, wake};
@@ -156,7 +157,7 @@ impl Wire {
     }
 
     /// A coarse state, for [`Context::state`].
-    pub fn state(&self) -> impl Hash + use<> {
+    pub fn state(&self) -> impl Hash + Debug + use<> {
         let line = self.line.lock();
         let is_in_flight = line.arrived < line.input.len();
         let is_unread = line.consumed < line.arrived;

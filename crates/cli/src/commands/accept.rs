@@ -4,13 +4,13 @@ use std::fs;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, anyhow, ensure};
-use eventfuzz::internal::{escape, save_new};
+use eventfuzz::internal::{DETECTED, FATAL, escape, save_new};
 use eventfuzz_engine::{Failure, Standing, Target, Verdict};
 
 use super::Status;
 use super::shrink::shrink;
 use crate::compile;
-use crate::options::Options;
+use crate::detect::Detecting;
 use crate::output::word;
 
 #[derive(clap::Args)]
@@ -26,12 +26,12 @@ pub struct Args {
     #[arg(long, value_name = "DEFECT", conflicts_with = "known")]
     same_as: Option<String>,
     #[command(flatten)]
-    options: Options,
+    detecting: Detecting,
 }
 
 impl Args {
     pub fn run(self) -> anyhow::Result<Status> {
-        let (package, built) = compile::targets(&self.options, Some(&self.target))?;
+        let (package, built) = compile::targets(&self.detecting.options(), Some(&self.target))?;
         let target = &built.targets[0];
         let defects = package.project.known_defects(&target.name);
         if let Some(name) = self.same_as {
@@ -80,11 +80,13 @@ struct Entry {
 fn seed(target: &Target, file: &Path) -> anyhow::Result<Entry> {
     let program = target.read(file)?;
     let mut text = target.spawn()?.print(program.clone(), None)?.text;
-    let verdict = target.replay(program)?;
+    let verdict = target.for_program(&program)?.replay(program)?;
     let effect = match &verdict {
         Verdict::Failed(Failure { invariant, detail, .. }) => {
             text = format!("// Regression for {invariant}: {}\n{text}", escape(detail));
-            format!("`cargo test` now fails with {invariant} until the bug is fixed")
+            let needs_tool = DETECTED.iter().chain(&FATAL[3..]).any(|name| name == invariant);
+            let what = if needs_tool { "a campaign with these detectors" } else { "`cargo test`" };
+            format!("{what} now fails with {invariant} until the bug is fixed")
         }
         Verdict::Known { name, .. } => format!("it ends in the known defect `{name}`"),
         Verdict::Passed { .. } => "it passes, and `cargo test` keeps it so".to_owned(),

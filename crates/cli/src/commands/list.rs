@@ -22,6 +22,9 @@ impl Args {
             say!("{}", target.name);
             section("events", &hello.kinds);
             section("invariants", &hello.invariants);
+            if !hello.payloads.is_empty() {
+                say!("  fields for a grammar\n    {}", hello.payloads.join(", "));
+            }
         }
         let instrumented = package.instrumented()?;
         let names: Vec<_> = instrumented.iter().map(|package| package.name.as_str()).collect();

@@ -6,6 +6,7 @@ mod coverage;
 mod init;
 mod list;
 mod replay;
+mod report;
 mod run;
 mod sabotage;
 mod shrink;
@@ -23,7 +24,7 @@ pub enum Command {
     /// Show the targets, with their events and invariants
     List(list::Args),
     /// Fuzz a target
-    Run(run::Args),
+    Run(Box<run::Args>),
     /// Run programs and print their traces
     Replay(replay::Args),
     /// Make a failing program as small as it can be
@@ -43,6 +44,8 @@ pub enum Command {
     Sabotage(sabotage::Args),
     /// Show which lines of the code under test the seeds reach
     Coverage(coverage::Args),
+    /// Write one HTML page on the campaigns so far
+    Report(report::Args),
 }
 
 /// The exit status, from best to worst.
@@ -72,6 +75,7 @@ impl Command {
             Self::Corpus(action) => action.run(),
             Self::Sabotage(args) => args.run(),
             Self::Coverage(args) => args.run(),
+            Self::Report(args) => args.run(),
         }
     }
 }

@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 use eventfuzz_engine::{Standing, Target, Verdict, interrupted};
 
 use super::Status;
-use crate::options::Options;
+use crate::detect::Detecting;
 use crate::output::{headline, word};
 use crate::{compile, output};
 
@@ -20,12 +20,12 @@ pub struct Args {
     #[arg(long)]
     strict: bool,
     #[command(flatten)]
-    options: Options,
+    detecting: Detecting,
 }
 
 impl Args {
     pub fn run(self) -> anyhow::Result<Status> {
-        let (_, built) = compile::targets(&self.options, Some(&self.target))?;
+        let (_, built) = compile::targets(&self.detecting.options(), Some(&self.target))?;
         let target = Target { strict: self.strict, echo: true, ..built.targets[0].clone() };
         let mut worst = Status::Pass;
         for file in &self.files {
@@ -40,7 +40,8 @@ impl Args {
 }
 
 fn replay(target: &Target, file: &Path) -> anyhow::Result<Status> {
-    let (status, trace, result) = match target.replay(target.read(file)?)? {
+    let program = target.read(file)?;
+    let (status, trace, result) = match target.for_program(&program)?.replay(program)? {
         Verdict::Passed { trace } => (Status::Pass, trace, "passes".to_owned()),
         Verdict::Known { name, trace } => {
             (Status::Pass, trace, format!("ends in the known defect `{name}`"))

@@ -7,14 +7,16 @@ use std::time::Duration;
 
 use anyhow::ensure;
 use clap::builder::TypedValueParser;
-use eventfuzz_engine::{Campaign, Network, Target, interrupted};
+use eventfuzz_engine::{Campaign, Network, Notice, Target, interrupted};
 
 use super::Status;
+use crate::detect::Detecting;
 use crate::display::Display;
-use crate::options::{Options, duration};
+use crate::options::duration;
 use crate::output;
 use crate::package::FuzzPackage;
 use crate::report::{Report, TargetReport};
+use crate::steer::{Guides, Steering};
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -58,7 +60,9 @@ pub struct Args {
     #[arg(long, value_name = "[HOST:]PORT")]
     connect: Option<String>,
     #[command(flatten)]
-    options: Options,
+    steering: Steering,
+    #[command(flatten)]
+    detecting: Detecting,
 }
 
 /// `None` is unlimited.
@@ -66,8 +70,14 @@ pub struct Args {
 struct Time(Option<Duration>);
 
 impl Args {
-    pub fn run(self) -> anyhow::Result<Status> {
-        let package = FuzzPackage::open(&self.options)?;
+    pub fn run(mut self) -> anyhow::Result<Status> {
+        let package = FuzzPackage::open(&self.detecting.options())?;
+        // In `run --focus-new-code NAME`, a target's name is no revision.
+        if let (None, false, Some(rev)) =
+            (&self.target, self.all, &mut self.steering.focus_new_code)
+        {
+            self.target = rev.take_if(|rev| package.targets.contains(rev));
+        }
         let names = package.select(self.target.as_deref())?;
         ensure!(self.all || names.len() == 1, "pass --all or one of: {}", names.join(", "));
         ensure!(
@@ -76,8 +86,12 @@ impl Args {
         );
         // Now, so that a bad path costs no campaign and an old report cannot pass for a new one.
         self.write_reports(None)?;
-        let built = match package.build(&names) {
-            Ok(built) => built,
+        let guides = names.iter().map(|name| self.steering.read(&package, name));
+        let prepared = guides.collect::<anyhow::Result<Vec<_>>>().and_then(|guides| {
+            Ok((guides, package.build(&names, self.steering.focus_new_code.is_some())?))
+        });
+        let (guides, built) = match prepared {
+            Ok(prepared) => prepared,
             Err(error) => {
                 self.write_reports(Some(&Report::new(&package, Vec::new(), &names)))?;
                 return Err(error);
@@ -102,9 +116,9 @@ impl Args {
             },
         };
         let mut reports = Vec::new();
-        for target in built.targets.iter().take_while(|_| !interrupted()) {
+        for (target, guides) in built.targets.iter().zip(guides).take_while(|_| !interrupted()) {
             let target = Target { strict: self.strict, ..target.clone() };
-            reports.push(self.fuzz(&package, &target, &campaign));
+            reports.push(self.fuzz(&package, target, guides, &campaign));
         }
         let report = Report::new(&package, reports, &names);
         if names.len() > 1 {
@@ -115,16 +129,27 @@ impl Args {
     }
 
     /// An error ends this target only, and goes into its report.
-    fn fuzz(&self, package: &FuzzPackage, target: &Target, campaign: &Campaign) -> TargetReport {
+    fn fuzz(
+        &self,
+        package: &FuzzPackage,
+        mut target: Target,
+        guides: Guides,
+        campaign: &Campaign,
+    ) -> TargetReport {
+        let (warnings, target) = (guides.apply(&mut target), &target);
         let mut report = TargetReport::new(target, campaign);
-        let mut display = Display::new(&self.options, target, campaign);
-        let summary = campaign.run(target, &mut |notice| {
+        let mut display = Display::new(&package.options, target, campaign);
+        let mut notify = |notice: Notice| {
             report.observe(&notice);
             display.show(notice);
+        };
+        let summary = warnings.and_then(|warnings| {
+            warnings.iter().for_each(|warning| notify(Notice::Warning(warning)));
+            campaign.run(target, &mut notify)
         });
         drop(display);
         let result = summary.and_then(|summary| {
-            report.complete(&summary, |file| self.options.command("replay", target, file));
+            report.complete(&summary, |file| package.options.command("replay", target, file));
             report.print();
             summary.error.map_or(Ok(()), Err)?;
             if self.no_history {

@@ -7,7 +7,7 @@ use eventfuzz_engine::{Examined, Failure, Standing, Target, Verdict};
 
 use super::Status;
 use crate::compile;
-use crate::options::Options;
+use crate::detect::Detecting;
 use crate::output::{counted, headline, word};
 
 #[derive(clap::Args)]
@@ -20,12 +20,12 @@ pub struct Args {
     #[arg(long)]
     strict: bool,
     #[command(flatten)]
-    options: Options,
+    detecting: Detecting,
 }
 
 impl Args {
     pub fn run(self) -> anyhow::Result<Status> {
-        let (_, built) = compile::targets(&self.options, Some(&self.target))?;
+        let (package, built) = compile::targets(&self.detecting.options(), Some(&self.target))?;
         let target = Target { strict: self.strict, ..built.targets[0].clone() };
         let (failure, standing) = match shrink(&target, &self.file)? {
             Ok(found) => found,
@@ -37,7 +37,7 @@ impl Args {
         say!("{}\n\n{}", headline(&failure, standing), failure.trace);
         let file = target.save(&failure, standing)?;
         say!("saved {} as {}", counted(failure.kinds.len(), "event"), word(&file));
-        say!("replay: {}", self.options.command("replay", &target, &file));
+        say!("replay: {}", package.options.command("replay", &target, &file));
         Ok(Status::Fail)
     }
 }
@@ -45,7 +45,9 @@ impl Args {
 /// The shrunk failure of the program in `file`, or why it has none.
 pub fn shrink(target: &Target, file: &Path) -> anyhow::Result<Result<(Failure, Standing), String>> {
     let known = |name| Err(format!("{} is the known defect `{name}`", word(file)));
-    Ok(match target.replay(target.read(file)?)? {
+    let program = target.read(file)?;
+    let target = target.for_program(&program)?;
+    Ok(match target.replay(program)? {
         Verdict::Passed { .. } => Err(format!("{} passes", word(file))),
         Verdict::Known { name, .. } => known(name),
         Verdict::Failed(failure) => match target.examine(failure, &[])? {

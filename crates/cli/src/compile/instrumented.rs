@@ -60,7 +60,7 @@ impl FuzzPackage {
         Ok(named)
     }
 
-    pub(super) fn linked(&self, skip: &[String]) -> Vec<&Package> {
+    pub fn linked(&self, skip: &[String]) -> Vec<&Package> {
         let packages: HashMap<_, _> = self.metadata.packages.iter().map(|p| (&p.id, p)).collect();
         let nodes = self.metadata.resolve.iter().flat_map(|resolve| &resolve.nodes);
         let dependencies: HashMap<_, _> = nodes.map(|node| (&node.id, &node.deps)).collect();

@@ -1,62 +1,75 @@
-//! This binary as cargo's `RUSTC_WRAPPER`, which adds coverage to the chosen crates only.
+//! This binary as cargo's `RUSTC_WRAPPER`, which adds flags for the chosen crates only.
 
 use std::env;
 use std::ffi::OsString;
 use std::os::unix::process::CommandExt;
+use std::path::Path;
 use std::process::Command;
 
 use anyhow::Context;
+use serde::{Deserialize, Serialize};
 
-/// The flags of an instrumented crate. The worker defines the callbacks that they emit.
-pub const COVERAGE_FLAGS: &[&str] = &[
-    "-Cpasses=sancov-module",
-    "-Cllvm-args=-sanitizer-coverage-level=3",
-    "-Cllvm-args=-sanitizer-coverage-inline-8bit-counters",
-    "-Cllvm-args=-sanitizer-coverage-trace-compares",
-    // A comparison then costs a branch, not a call, in the runs that do not log it.
-    "-Cllvm-args=-sanitizer-coverage-gated-trace-callbacks",
-    // Comparisons of byte strings stay calls, which the worker can watch.
-    "-Cllvm-args=-max-loads-per-memcmp=0",
-    "-Cllvm-args=-max-loads-per-memcmp-opt-size=0",
-    #[cfg(target_os = "linux")]
-    "-Clink-arg=-Wl,--wrap=memcmp,--wrap=bcmp",
-];
+use super::Recipe;
 
-/// The packages to instrument, as `name@version` words.
-const PACKAGES: &str = "EVENTFUZZ_INSTRUMENTED";
-/// The flags to add for them, as words.
-const FLAGS: &str = "EVENTFUZZ_FLAGS";
-/// The user's own wrapper, such as sccache, which still gets its turn.
-const OUTER_WRAPPER: &str = "EVENTFUZZ_RUSTC_WRAPPER";
+const ORDERS: &str = "EVENTFUZZ_WRAPPER_ORDERS";
 
-/// Makes `cargo` compile through this binary.
-pub fn install(cargo: &mut Command, packages: &[String], flags: &[&str]) -> anyhow::Result<()> {
+#[derive(Serialize, Deserialize)]
+struct Orders {
+    /// As `name@version`.
+    packages: Vec<String>,
+    flags: Vec<String>,
+    unstable_flags: Vec<String>,
+    only_lints: bool,
+    /// The user's own wrapper, such as sccache, which still gets its turn.
+    outer: Option<OsString>,
+}
+
+/// Makes `cargo` compile through this binary. Paths lose the prefix `copy_root`.
+pub fn install(
+    cargo: &mut Command,
+    packages: Vec<String>,
+    recipe: &Recipe,
+    copy_root: Option<&Path>,
+) -> anyhow::Result<()> {
+    let owned = |flags: &[&str]| flags.iter().map(|&flag| flag.to_owned()).collect::<Vec<_>>();
+    let mut flags = [owned(&recipe.flags), owned(&recipe.extra_flags)].concat();
+    if let Some(root) = copy_root {
+        flags.extend([
+            format!("--remap-path-prefix={}=/", root.display()),
+            "--cap-lints=allow".into(),
+        ]);
+    }
+    let outer = env::var_os("RUSTC_WRAPPER").filter(|wrapper| !wrapper.is_empty());
+    let (unstable_flags, only_lints) = (owned(&recipe.unstable_flags), recipe.only_lints);
     cargo
-        .env(PACKAGES, packages.join(" "))
-        .env(FLAGS, flags.join(" "))
-        .env(OUTER_WRAPPER, env::var_os("RUSTC_WRAPPER").unwrap_or_default())
+        .env(
+            ORDERS,
+            serde_json::to_string(&Orders { packages, flags, unstable_flags, only_lints, outer })?,
+        )
         .env("RUSTC_WRAPPER", env::current_exe().context("cannot find this program's path")?);
     Ok(())
 }
 
 /// Becomes the compiler if cargo started this process as its wrapper, and otherwise returns.
 pub fn exec_if_wrapping() -> anyhow::Result<()> {
-    let Ok(packages) = env::var(PACKAGES) else { return Ok(()) };
-    let outer = env::var_os(OUTER_WRAPPER).filter(|wrapper| !wrapper.is_empty());
-    let words: Vec<OsString> = outer.into_iter().chain(env::args_os().skip(1)).collect();
-    let (program, args) = words.split_first().context("no compiler to wrap")?;
-    let mut rustc = Command::new(program);
-    rustc.args(args);
-
+    let Ok(orders) = env::var(ORDERS) else { return Ok(()) };
+    let Orders { packages, flags, unstable_flags, only_lints, outer } =
+        serde_json::from_str(&orders)?;
     let variable = |name| env::var(name).unwrap_or_default();
     let package = format!("{}@{}", variable("CARGO_PKG_NAME"), variable("CARGO_PKG_VERSION"));
     // Build scripts and proc macros are compiled with no `--target`, and the probes that build
     // scripts run have no crate name.
-    if packages.split(' ').any(|listed| listed == package)
-        && args.iter().any(|arg| arg == "--target")
-        && !variable("CARGO_CRATE_NAME").is_empty()
-    {
-        rustc.args(variable(FLAGS).split_whitespace());
+    let is_linked =
+        env::args_os().any(|arg| arg == "--target") && !variable("CARGO_CRATE_NAME").is_empty();
+    let is_chosen = is_linked && packages.contains(&package);
+
+    let first = if is_chosen && only_lints { Some("clippy-driver".into()) } else { outer };
+    let mut words = first.into_iter().chain(env::args_os().skip(1));
+    let mut rustc = Command::new(words.next().context("no compiler to wrap")?);
+    rustc.args(words).args(flags.iter().filter(|_| is_chosen));
+    if is_linked && !unstable_flags.is_empty() {
+        rustc.args(unstable_flags).env("RUSTC_BOOTSTRAP", "1");
     }
-    Err(rustc.exec()).with_context(|| format!("cannot run {}", program.display()))
+    let error = rustc.exec();
+    Err(error).with_context(|| format!("cannot run {}", rustc.get_program().display()))
 }

@@ -4,6 +4,7 @@ pub mod floor;
 mod profile;
 
 use std::collections::BTreeMap;
+use std::iter::Sum;
 use std::ops::RangeInclusive;
 use std::path::PathBuf;
 
@@ -55,31 +56,34 @@ pub fn measure(
 ) -> anyhow::Result<Vec<Measured>> {
     let built = package.build_as(&package.lines_recipe()?, names)?;
     let measure = |target: &Target| {
-        measure_target(package, &built, target, corpus)
-            .with_context(|| format!("cannot measure `{}`", target.name))
+        let Loaded { entries, warning, .. } =
+            if corpus { target.working_corpus()? } else { Loaded::default() };
+        let absent = corpus && entries.is_empty();
+        let absent =
+            absent.then(|| "there is no working corpus, so this is what the seeds reach".into());
+        let saved =
+            entries.into_iter().map(|(file, it)| (file.display().to_string(), it)).collect();
+        let mut measured = measure_target(package, &built, target, saved)
+            .with_context(|| format!("cannot measure `{}`", target.name))?;
+        measured.warnings.splice(..0, warning.into_iter().chain(absent));
+        Ok(measured)
     };
     built.targets.iter().map(measure).collect()
 }
 
-fn measure_target(
+/// Runs the seeds, and then these named programs.
+pub fn measure_target(
     package: &FuzzPackage,
     built: &Built,
     target: &Target,
-    corpus: bool,
+    saved: Vec<(String, Bytes)>,
 ) -> anyhow::Result<Measured> {
     let folder = tempfile::tempdir().context("cannot make a temporary folder")?;
     let target = &Target { profile: Some(folder.path().to_owned()), ..target.clone() };
     // This worker is killed and so writes no profile: making seeds may call the code under test.
     let mut worker = target.spawn()?;
     let (mut programs, mut warnings) = (worker.seeds()?, Vec::new());
-    if corpus {
-        let Loaded { entries, warning, .. } = target.working_corpus()?;
-        warnings.extend(warning);
-        if entries.is_empty() {
-            warnings.push("there is no working corpus, so this is what the seeds reach".into());
-        }
-        programs.extend(entries.into_iter().map(|(file, p)| (file.display().to_string(), p)));
-    }
+    programs.extend(saved);
     if programs.is_empty() {
         warnings.push("there are no seeds".into());
     }
@@ -150,9 +154,9 @@ fn run(
 
 impl Coverage {
     /// What the targets reach between them.
-    pub fn combined(all: &[Measured]) -> Self {
+    pub fn combined<'a>(all: impl IntoIterator<Item = &'a Measured>) -> Self {
         let mut combined = Self::default();
-        for (name, package) in all.iter().flat_map(|measured| &measured.coverage.0) {
+        for (name, package) in all.into_iter().flat_map(|measured| &measured.coverage.0) {
             let sum = combined.0.entry(name.clone()).or_default();
             sum.folder.clone_from(&package.folder);
             for (file, lines) in &package.files {
@@ -178,9 +182,15 @@ impl Coverage {
 
 impl PackageLines {
     pub fn share(&self) -> Share {
-        self.files.values().map(Lines::share).fold(Share::default(), |sum, file| Share {
-            reached: sum.reached + file.reached,
-            lines: sum.lines + file.lines,
+        self.files.values().map(Lines::share).sum()
+    }
+}
+
+impl Sum for Share {
+    fn sum<I: Iterator<Item = Self>>(shares: I) -> Self {
+        shares.fold(Self::default(), |sum, share| Self {
+            reached: sum.reached + share.reached,
+            lines: sum.lines + share.lines,
         })
     }
 }

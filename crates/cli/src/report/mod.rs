@@ -1,5 +1,6 @@
 //! The report of a `run`: as JSON, as Markdown, on the terminal, and in the history.
 
+pub mod html;
 pub mod markdown;
 mod target;
 mod terminal;

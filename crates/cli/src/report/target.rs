@@ -3,10 +3,9 @@
 use std::collections::BTreeMap;
 use std::path::Path;
 
-use eventfuzz::internal::FATAL;
 use eventfuzz::worker::protocol::Described;
 use eventfuzz_engine::{Campaign, Notice, Standing, Stats, Stop, Summary, Target, Traffic};
-use serde::Serialize;
+use serde::{Deserialize, Serialize};
 
 use crate::commands::Status;
 use crate::output::{counted, headline};
@@ -29,6 +28,7 @@ pub struct TargetReport {
     pub corpus: usize,
     pub resumed: usize,
     pub set_aside: usize,
+    pub parsed_payloads: usize,
     pub shared: Traffic,
     pub findings: Vec<FindingReport>,
     pub kinds: Vec<KindReport>,
@@ -56,26 +56,27 @@ pub struct FindingReport {
     pub headline: String,
 }
 
-#[derive(Clone, Serialize)]
+#[derive(Clone, Serialize, Deserialize)]
 pub struct KindReport {
     pub name: String,
     pub applied: u64,
 }
 
-#[derive(Clone, Serialize)]
+#[derive(Clone, Serialize, Deserialize)]
 pub struct InvariantReport {
     pub name: String,
     pub description: String,
     pub checks: u64,
+    #[serde(default)]
     pub waived: bool,
     pub findings: usize,
 }
 
-#[derive(Clone, Serialize)]
+#[derive(Clone, Serialize, Deserialize)]
 pub struct Sample {
-    seconds: f64,
-    executions: u64,
-    edges: usize,
+    pub seconds: f64,
+    pub executions: u64,
+    pub edges: usize,
     states: usize,
     corpus: usize,
 }
@@ -108,6 +109,7 @@ impl TargetReport {
         (self.edges, self.instrumented_edges) = (stats.edges, hello.edges);
         (self.states, self.corpus, self.shared) = (stats.states, stats.corpus, stats.traffic);
         (self.resumed, self.set_aside) = (summary.resumed, summary.set_aside);
+        self.parsed_payloads = stats.parsed_payloads;
         (self.known_defects, self.counts) = (stats.known.clone(), stats.counts.clone());
         self.timeline.retain(|sample| sample.seconds < self.seconds);
         self.sample(stats);
@@ -132,9 +134,9 @@ impl TargetReport {
         for (rule, Described { name, description }) in hello.invariants.iter().enumerate() {
             self.add_invariant(name, description, stats.checks[rule], stats.waived[rule]);
         }
-        for name in ["Panic"].into_iter().chain(FATAL) {
-            if self.findings.iter().any(|finding| finding.invariant == name) {
-                self.add_invariant(name, "Checked in every run.", stats.executions, false);
+        for name in findings.iter().map(|finding| &finding.failure.invariant) {
+            if self.invariants.iter().all(|rule| rule.name != *name) {
+                self.add_invariant(name, "Built in.", stats.executions, false);
             }
         }
         self.warnings.extend(self.gaps());

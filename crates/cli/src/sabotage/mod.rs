@@ -3,7 +3,6 @@
 mod baseline;
 pub mod mutants;
 mod patch;
-mod scratch;
 
 use std::path::{Path, PathBuf};
 
@@ -13,10 +12,9 @@ use serde::Serialize;
 
 pub use self::baseline::Baseline;
 use self::mutants::Mutant;
-use self::patch::canonical;
-use self::scratch::Scratch;
 use crate::compile::{Built, DoesNotCompile, Recipe};
 use crate::package::FuzzPackage;
+use crate::scratch::{self, Scratch};
 
 const FINDINGS: &str = "findings";
 
@@ -82,13 +80,8 @@ impl Lab {
         campaign: Option<Campaign>,
     ) -> anyhow::Result<Self> {
         let patched = mutants.flat_map(|mutant| &mutant.edits).flat_map(|edits| edits.keys());
-        let scratch = Scratch::open(original, patched)?;
-        let mut options = original.options.clone();
-        let root = scratch.place(&canonical(&original.project.root));
-        options.manifest_path = Some(root.join("fuzz/Cargo.toml"));
-        let mut package = FuzzPackage::open(&options).context("the scratch copy is not whole")?;
-        // Never the user's own: cargo would take a mutant's build for that of the original.
-        package.metadata.target_directory = scratch.home.clone().try_into()?;
+        let scratch = Scratch::open(original, "sabotage", patched, Default::default())?;
+        let package = scratch.package(original)?;
         empty(&scratch.home.join(FINDINGS))?;
         Ok(Self { package, campaign, scratch })
     }

@@ -7,11 +7,12 @@ use anyhow::{Context, ensure};
 use eventfuzz::internal::Project;
 use walkdir::{DirEntry, WalkDir};
 
-use super::patch::{Edits, Header, Patch, canonical};
-use super::scratch::local_folders;
+use super::patch::{Header, Patch};
 use super::{Fate, Outcome};
+use crate::output::canonical;
 use crate::output::word;
 use crate::package::FuzzPackage;
+use crate::scratch::{Edits, local_folders};
 
 pub struct Mutant {
     pub file: PathBuf,

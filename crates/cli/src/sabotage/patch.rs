@@ -1,20 +1,13 @@
 //! A mutant's file: a header that names invariants, and then a diff.
 
-use std::collections::BTreeMap;
 use std::fs;
 use std::path::{Component, Path, PathBuf};
 
 use anyhow::{Context, anyhow, bail, ensure};
 use diffy::patch_set::{FileMode, FileOperation, FilePatch, ParseOptions, PatchSet};
 
-/// What a patch does to files, by their canonical paths.
-pub type Edits = BTreeMap<PathBuf, Edit>;
-
-/// `None` where the file does not exist.
-pub struct Edit {
-    pub before: Option<String>,
-    pub after: Option<String>,
-}
+use crate::output::canonical;
+use crate::scratch::{Edit, Edits};
 
 #[derive(Default)]
 pub struct Header {
@@ -192,14 +185,6 @@ fn edit(edits: &mut Edits, path: PathBuf) -> anyhow::Result<&mut Edit> {
         edits.insert(path.clone(), Edit { after: before.clone(), before });
     }
     Ok(edits.get_mut(&path).expect("just added"))
-}
-
-/// With every link resolved, in as much of the path as exists.
-pub fn canonical(path: &Path) -> PathBuf {
-    fs::canonicalize(path).unwrap_or_else(|_| match (path.parent(), path.file_name()) {
-        (Some(parent), Some(name)) => canonical(parent).join(name),
-        _ => path.to_owned(),
-    })
 }
 
 #[cfg(test)]

@@ -72,6 +72,12 @@ pub fn events(text: &str) -> Vec<&str> {
     lines.take_while(|line| *line != "],").map(|line| line.trim_end_matches(',')).collect()
 }
 
+/// CI installs everything, and sets this variable.
+pub fn skipped(missing: &str) {
+    assert!(std::env::var_os("EVENTFUZZ_NO_SKIP").is_none(), "{missing} is not installed");
+    eprintln!("skipped: {missing} is not installed");
+}
+
 pub fn wait_until(what: &str, mut done: impl FnMut() -> bool) {
     // Long enough for a cold build behind those of other tests.
     let deadline = Instant::now() + Duration::from_secs(1200);
@@ -93,16 +99,23 @@ pub fn command(program: &str, folder: &Path, args: &[&str]) -> Command {
 pub struct Scratch {
     pub name: &'static str,
     pub temp: TempDir,
+    root: PathBuf,
     env: Vec<(&'static str, String)>,
 }
 
 impl Scratch {
     pub fn new(name: &'static str, model: &str) -> Self {
-        let scratch = Self { name, temp: TempDir::new().unwrap(), env: Vec::new() };
+        Self::at(&CRATE, name, &format!("scratch::{model}"))
+    }
+
+    /// In another crate, with `target!(subject)`.
+    pub fn at(root: &Path, name: &'static str, subject: &str) -> Self {
+        let (temp, root) = (TempDir::new().unwrap(), root.to_owned());
+        let scratch = Self { name, temp, root, env: Vec::new() };
         for folder in ["seeds", "known_defects", "corpus", "fuzz/artifacts", "fuzz/campaigns"] {
             let _ = fs::remove_dir_all(scratch.folder(folder));
         }
-        scratch.use_model(model);
+        scratch.use_subject(subject);
         scratch
     }
 
@@ -116,12 +129,16 @@ impl Scratch {
     }
 
     pub fn use_model(&self, model: &str) {
-        let source = format!("eventfuzz::target!(scratch::{model});\n");
-        put(&CRATE.join(format!("fuzz/src/bin/{}.rs", self.name)), &source);
+        self.use_subject(&format!("scratch::{model}"));
+    }
+
+    fn use_subject(&self, subject: &str) {
+        let source = format!("eventfuzz::target!({subject});\n");
+        put(&self.root.join(format!("fuzz/src/bin/{}.rs", self.name)), &source);
     }
 
     pub fn folder(&self, kind: &str) -> PathBuf {
-        CRATE.join(kind).join(self.name)
+        self.root.join(kind).join(self.name)
     }
 
     pub fn working_corpus(&self) -> PathBuf {
@@ -136,7 +153,7 @@ impl Scratch {
     }
 
     pub fn command(&self, program: &str, args: &[&str]) -> Command {
-        let mut command = command(program, &CRATE, args);
+        let mut command = command(program, &self.root, args);
         command.envs(self.env.iter().map(|(name, value)| (name, value)));
         command
     }

@@ -91,7 +91,7 @@ impl Harness {
     }
 
     /// What the search should count as a new situation.
-    fn state(&self) -> impl std::hash::Hash {
+    fn state(&self) -> impl std::hash::Hash + std::fmt::Debug {
         let session = &self.session;
         let sides = [Client, Upstream].map(|side| {
             let wire = session.wire(side);

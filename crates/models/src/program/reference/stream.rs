@@ -67,7 +67,7 @@ impl Stream {
     }
 
     /// The kind of message that is under way, and how far it has got.
-    pub fn outline(&self) -> impl std::hash::Hash {
+    pub fn outline(&self) -> impl std::hash::Hash + std::fmt::Debug {
         let Record { is_http10, closes, has_connection_field, .. } = self.current;
         (self.expecting, is_http10, closes, has_connection_field)
     }

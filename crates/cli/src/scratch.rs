@@ -1,4 +1,4 @@
-//! The copy of the user's files in which mutants are built.
+//! The copy of the user's files in which mutants and checked casts are built.
 //!
 //! Each file lies at its own absolute path below the copy's root, so every relative path between
 //! files holds. Packages and patched files are copied. Whatever else lies beside or above them is a
@@ -7,7 +7,7 @@
 //! Cargo rebuilds what is newer than its last build. So a file is written only when its contents
 //! differ, and always gets the present time.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 use std::ffi::OsString;
 use std::fs::{self, File, Permissions};
 use std::io::{self, ErrorKind};
@@ -22,12 +22,21 @@ use eventfuzz_engine::interrupted;
 use toml_edit::visit_mut::{VisitMut, visit_table_like_kv_mut};
 use toml_edit::{DocumentMut, Item, KeyMut};
 
-use super::patch::{Edit, Edits, canonical};
 use crate::compile::lock;
+use crate::output::canonical;
 use crate::package::FuzzPackage;
 
 /// A larger file is data, and is linked unless a patch changes it.
 const LARGEST_COPY: u64 = 8 << 20;
+
+/// What a patch does to files, by their canonical paths.
+pub type Edits = BTreeMap<PathBuf, Edit>;
+
+/// `None` where the file does not exist.
+pub struct Edit {
+    pub before: Option<String>,
+    pub after: Option<String>,
+}
 
 pub struct Scratch {
     /// Holds the copy, its builds and its campaigns.
@@ -35,6 +44,8 @@ pub struct Scratch {
     root: PathBuf,
     /// The files and folders to copy.
     wanted: BTreeSet<PathBuf>,
+    /// Files whose copies have other contents.
+    replaced: BTreeMap<PathBuf, String>,
     /// Folders that only tools write to.
     outputs: Vec<PathBuf>,
     /// The links outside any package, which are not left lying about.
@@ -46,12 +57,14 @@ impl Scratch {
     /// Brings the copy in line with the user's files, whatever state an earlier run left it in.
     pub fn open<'a>(
         package: &FuzzPackage,
+        purpose: &str,
         patched: impl Iterator<Item = &'a PathBuf>,
+        replaced: BTreeMap<PathBuf, String>,
     ) -> anyhow::Result<Self> {
         let (metadata, project) = (&package.metadata, canonical(&package.project.root));
         let target_folder = canonical(metadata.target_directory.as_ref());
-        let home = target_folder.join("eventfuzz/sabotage");
-        let lock = lock(&home, "sabotage")?;
+        let home = target_folder.join("eventfuzz").join(purpose);
+        let lock = lock(&home, purpose)?;
         // Cargo looks no higher than a folder of this name for a package's workspace.
         let root = home.join("target/package");
 
@@ -62,12 +75,24 @@ impl Scratch {
         let of_fuzzers = ["artifacts", "campaigns", "corpus"].map(|f| project.join("fuzz").join(f));
         let outputs = of_fuzzers.into_iter().chain([target_folder]).collect();
         let mut scratch =
-            Self { home, root, wanted, outputs, outer_links: Vec::new(), _lock: lock };
+            Self { home, root, wanted, replaced, outputs, outer_links: Vec::new(), _lock: lock };
 
         let cannot_write = format!("cannot write {}", scratch.home.display());
         scratch.claim(&project).and_then(|()| scratch.await_tick()).context(cannot_write)?;
         scratch.mirror(Path::new("/"), false)?;
         Ok(scratch)
+    }
+
+    /// The copy of `original`.
+    pub fn package(&self, original: &FuzzPackage) -> anyhow::Result<FuzzPackage> {
+        let mut options = original.options.clone();
+        options.manifest_path =
+            Some(self.place(&canonical(&original.project.root)).join("fuzz/Cargo.toml"));
+        let mut package = FuzzPackage::open(&options).context("the scratch copy is not whole")?;
+        // Never the user's own: cargo would take a build of the copy for that of the original.
+        package.metadata.target_directory = self.home.clone().try_into()?;
+        package.copy_root = (!self.replaced.is_empty()).then(|| self.root.clone());
+        Ok(package)
     }
 
     /// Where the user's `path` lies in the copy.
@@ -146,7 +171,8 @@ impl Scratch {
                 && (is_needed || is_manifest(&path) || (is_source && found.len() <= LARGEST_COPY))
                 && let Ok(contents) = fs::read(&path)
             {
-                self.put(&path, &contents).with_context(|| cannot_copy(&path))?;
+                let contents = self.replaced.get(&path).map_or(&*contents, String::as_bytes);
+                self.put(&path, contents).with_context(|| cannot_copy(&path))?;
             } else {
                 let to = match found.is_symlink().then(|| fs::canonicalize(&path)) {
                     Some(Ok(to)) => self.place(&to),

@@ -1,0 +1,3 @@
+use subject::expression::{parse, slots};
+
+eventfuzz::target!(|text: &String| parse(text).map(|it| slots(&it, 0, false)));

@@ -1,0 +1,4 @@
+//! What `bench/detectors` fuzzes.
+
+pub mod expression;
+pub mod sessions;
