@@ -27,7 +27,7 @@ MANIFEST = f"""
 [dependencies.bytes]
 version = "1"
 [dependencies.http1]
-path = "../crates/http1"
+workspace = true
 [dependencies.referee]
 path = "{SHARED / 'referee'}"
 [dependencies.sipx-sip]
