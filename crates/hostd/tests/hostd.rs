@@ -48,3 +48,17 @@ fn a_description_may_have_a_bom_and_crlf() {
     let read = |json: &str| format!("{:?}", json.parse::<Protocol>().unwrap());
     assert_eq!(read(&format!("\u{feff}{}", DESCRIPTION.replace('\n', "\r\n"))), read(DESCRIPTION));
 }
+
+self_fuzz::survives_fuzzing! {
+    steps = 100_000,
+    seeds = [DESCRIPTION],
+    tokens = ["\"\"", "\\u0000", "[]", "\"instance\"", "\"start\"", "\"quit\"", "65535", " "],
+    |json: &String| if let Ok(protocol) = json.parse::<Protocol>() {
+        let mut dispatcher = Dispatcher::new(&protocol);
+        for command in ["add 0 a\0", "bypass 0 1\0", "preset\0", "remove 0\0", "\0", "quit\0"] {
+            let reply = dispatcher.handle(command.as_bytes(), &mut Willing);
+            assert!(reply.starts_with(b"resp "));
+            assert_eq!(reply.iter().position(|&byte| byte == 0), Some(reply.len() - 1));
+        }
+    },
+}
