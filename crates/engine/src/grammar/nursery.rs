@@ -13,7 +13,7 @@ use libafl_bolts::rands::{Rand, StdRand};
 use super::Grammar;
 
 /// A larger tree is tried, but is no parent.
-const MAX_NODES: usize = 4096;
+pub(super) const MAX_NODES: usize = 4096;
 
 pub(super) struct Nursery {
     /// The field's index among the worker's payloads.
@@ -86,5 +86,61 @@ impl Nursery {
             };
             outcome.ok().and(child).filter(|child| child.rules != parent.rules)
         })
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[derive(eventfuzz::Event)]
+    enum Source {
+        /// Most text is no JSON, so this reaches further.
+        #[event(weight = 4)]
+        Rules(#[event(max_len = 8)] Vec<Rule>),
+        Text(#[event(tokens = [SUMS, "[", "]", ",", "\"A\"", "{A}", "\\\\{", "\n"])] String),
+    }
+
+    #[derive(eventfuzz::Event)]
+    struct Rule(
+        #[event(from = ["A", "B"])] &'static str,
+        #[event(max_len = 16, tokens = ["{A}", "{B}", "{A:a}", "\\{", "\\}", "\\", "}", "é"])]
+        String,
+    );
+
+    const SUMS: &str = r#"[["A", "{A}+{B:b}"], ["A", "\\{{B}\\}"], ["B", ""], ["B", "1{B}"]]"#;
+
+    fn grow_and_parse(source: &Source) {
+        let text = match source {
+            Source::Text(text) => text.clone(),
+            Source::Rules(rules) => {
+                serde_json::json!(Vec::from_iter(rules.iter().map(|it| [it.0, &it.1]))).to_string()
+            }
+        };
+        let grammar = match Grammar::new("g".as_ref(), &text) {
+            Ok(grammar) => grammar,
+            Err(error) => return assert!(error.to_string().starts_with("g:"), "{error}"),
+        };
+        let (mut nursery, mut rand) = (Nursery::new(0, grammar.clone()), StdRand::with_seed(1));
+        for _ in 0..6 {
+            let (tree, bytes) = nursery.grow(&mut rand);
+            // An ambiguous grammar is slow on more.
+            if bytes.len() <= 24 {
+                assert_eq!(grammar.parse(&bytes).unwrap().unparse_to_vec(&grammar.context), bytes);
+            }
+            nursery.keep(tree);
+        }
+    }
+
+    #[test]
+    fn survives_fuzzing() {
+        eventfuzz::function! {
+            Grammars = |source: &Source| grow_and_parse(source),
+            seeds = [
+                Source::Text(SUMS.into()),
+                Source::Rules(["{B}{A}", "", "a", "{A}"].into_iter().zip(["A", "A", "B", "B"]).map(|(text, name)| Rule(name, text.into())).collect()),
+            ],
+        }
+        self_fuzz::check::<Grammars>(5000);
     }
 }

@@ -8,6 +8,7 @@ use libafl::common::nautilus::grammartec::rule::{Rule, RuleChild, RuleIdOrCustom
 use libafl::common::nautilus::grammartec::tree::Tree;
 
 use super::Grammar;
+use super::nursery::MAX_NODES;
 
 /// An ambiguous grammar can take cubic time, so a parse gives up after this many steps.
 const MAX_STEPS: usize = 1 << 21;
@@ -46,15 +47,19 @@ impl Chart {
         self.add(end, Item { dot: item.dot + 1, earlier: Some(earlier), child, ..item });
     }
 
-    /// The rules of a finished item's tree, parents first.
-    fn derivation(&self, root: usize) -> Vec<RuleIdOrCustom> {
+    /// The rules of a finished item's tree, parents first. Items that match no text are shared, so
+    /// a small chart can hold a tree that is too large.
+    fn derivation(&self, root: usize) -> Option<Vec<RuleIdOrCustom>> {
         let (mut rules, mut unvisited) = (Vec::new(), vec![root]);
         while let Some(id) = unvisited.pop() {
+            if rules.len() == MAX_NODES {
+                return None;
+            }
             rules.push(RuleIdOrCustom::Rule(self.items[id].rule));
             let backwards = std::iter::successors(Some(id), |&id| self.items[id].earlier);
             unvisited.extend(backwards.filter_map(|id| self.items[id].child));
         }
-        rules
+        Some(rules)
     }
 }
 
@@ -92,7 +97,7 @@ impl Grammar {
                         }
                     }
                     None if (origin, at, rule.nonterm) == (0, bytes.len(), self.start) => {
-                        return Some(Tree::from_rule_vec(chart.derivation(id), &self.context));
+                        return Some(Tree::from_rule_vec(chart.derivation(id)?, &self.context));
                     }
                     None => {
                         if origin == at {
@@ -131,5 +136,13 @@ mod tests {
         for bytes in ["", "(", "{}+", "({})", "()x"] {
             assert!(grammar.parse(bytes.as_bytes()).is_none(), "{bytes}");
         }
+    }
+
+    #[test]
+    fn a_tree_that_doubles_without_text_is_given_up() {
+        let level = |n| format!(r#"["A{n}", "x"], ["A{n}", "{{A{0}}}{{A{0}}}"],"#, n + 1);
+        let levels: String = (0..40).map(level).collect();
+        let rules = format!(r#"[{levels} ["A40", "x"], ["A40", ""]]"#);
+        assert!(Grammar::new("g".as_ref(), &rules).unwrap().parse(b"").is_none());
     }
 }

@@ -7,6 +7,10 @@ use anyhow::{Context, anyhow, bail, ensure};
 use serde_json::value::RawValue;
 
 const MAX_RULES: usize = 10_000;
+/// The most names that all productions use. Each pass of a check, ours or Nautilus's, visits them.
+const MAX_USES: usize = 100_000;
+/// A tree can repeat a production thousands of times.
+const LONGEST_PRODUCTION: usize = 4096;
 /// The most nodes in the smallest tree of a rule.
 const MAX_NEEDED: usize = 1000;
 
@@ -31,6 +35,11 @@ pub(super) fn read(path: &Path, text: &str) -> anyhow::Result<(Vec<Rule>, usize)
         line += text[std::mem::replace(&mut counted, offset)..offset].matches('\n').count();
         rules.push(Rule::new(entry, line).with_context(|| format!("{file}:{line}"))?);
     }
+    let uses: usize = rules.iter().map(|rule| rule.uses.len()).sum();
+    ensure!(
+        uses <= MAX_USES,
+        "{file}: a grammar's productions use at most {MAX_USES} names in all"
+    );
     let needed = check(&rules).map_err(|(rule, why)| anyhow!("{file}:{}: {why}", rule.line))?;
     Ok((rules, needed))
 }
@@ -43,6 +52,10 @@ impl Rule {
             _ => anyhow!(r#"expected ["Name", "production"], found {entry}"#),
         })?;
         ensure!(is_name(&name), "`{name}` cannot name a rule: {NAMES}");
+        ensure!(
+            production.len() <= LONGEST_PRODUCTION,
+            "the rule `{name}` has a production of over {LONGEST_PRODUCTION} bytes; split it"
+        );
         let (mut uses, mut rest) = (Vec::new(), &*production);
         while let Some((before, after)) = rest.split_once('{') {
             rest = after;
@@ -161,5 +174,10 @@ mod tests {
         assert!(said.contains("`A0` needs over 1000"), "{said}");
         let many = format!(r#"[{}["A", "x"]]"#, r#"["A", "x"],"#.repeat(10_000));
         assert!(refusal(&many).contains("at most 10000 rules"));
+        let long = format!(r#"[["A", "{}"]]"#, "x".repeat(4097));
+        assert!(refusal(&long).contains("g.json:1: the rule `A` has a production of over 4096"));
+        let wide = format!(r#"["A", "{}"],"#, "{A}".repeat(1000)).repeat(101);
+        assert!(refusal(&format!(r#"[{wide}["A", "x"]]"#)).contains("at most 100000 names"));
+        assert!(refusal(&"[".repeat(100_000)).starts_with("g.json"));
     }
 }
