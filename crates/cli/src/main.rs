@@ -8,6 +8,7 @@ mod compile;
 mod coverage;
 mod detect;
 mod display;
+mod input;
 #[cfg(feature = "live")]
 mod live;
 mod options;

@@ -1,15 +1,17 @@
 //! The committed floors: a percentage for each target and package.
 
 use std::collections::BTreeMap;
-use std::io::ErrorKind;
+use std::mem;
 use std::path::PathBuf;
-use std::{fs, mem};
 
 use anyhow::{Context, anyhow};
 use eventfuzz::internal::{Project, write_atomic};
 use toml_edit::{Document, DocumentMut, Item, Value, table};
 
+use crate::input;
 use crate::output::word;
+
+const MAX_FILE_MIB: u64 = 1;
 
 /// Stands for the targets together. No target can have this name.
 pub const ALL_TARGETS: &str = "all targets";
@@ -29,11 +31,12 @@ impl Floors {
     /// A missing file has no floors.
     pub fn read(project: &Project) -> anyhow::Result<Self> {
         let path = project.root.join("fuzz/coverage-floor.toml");
-        let text = match fs::read_to_string(&path) {
-            Err(error) if error.kind() == ErrorKind::NotFound => String::new(),
-            text => text.with_context(|| format!("cannot read {}", word(&path)))?,
-        };
-        let document = Document::parse(&*text).with_context(|| word(&path))?;
+        let text = path.exists().then(|| input::text(&path, MAX_FILE_MIB)).transpose()?;
+        Self::parse(path, &text.unwrap_or_default())
+    }
+
+    fn parse(path: PathBuf, text: &str) -> anyhow::Result<Self> {
+        let document = Document::parse(text).with_context(|| word(&path))?;
         let wrong = |item: &Item, what: String| {
             let line = text[..item.span().map_or(0, |span| span.start)].split('\n').count();
             anyhow!("{}:{line}: {what}", word(&path))
@@ -93,5 +96,40 @@ impl Floors {
         // Through a symbolic link, not over it.
         write_atomic(&self.path.canonicalize().unwrap_or(self.path.clone()), text.as_bytes())
             .with_context(|| format!("cannot write {}", word(&self.path)))
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_file_past_the_limit_is_refused() {
+        let root = tempfile::tempdir().unwrap();
+        let file = root.path().join("fuzz/coverage-floor.toml");
+        write_atomic(&file, &vec![b'#'; (1 << 20) + 1]).unwrap();
+        let floors = Floors::read(&Project { root: root.path().into() });
+        assert!(floors.is_err_and(|it| it.to_string().ends_with(".toml is over 1 MiB")));
+    }
+
+    #[test]
+    fn deep_nesting_is_refused() {
+        for text in [format!("a = {}", "[".repeat(100_000)), "a.".repeat(100_000) + "a = 1"] {
+            assert!(Floors::parse("f".into(), &text).is_err());
+        }
+    }
+
+    self_fuzz::survives_fuzzing! {
+        steps = 20_000,
+        seeds = ["# why\n[a]\nb = 91.25 # so\r\n[\"all targets\"]\nb = 9\n", "a.c = 1\nd = { b = 2 }\n"],
+        tokens = ["[a]\n", "[[a]]\n", "a = {}\n", "b = 1\n", "a.", "nan", "1e2", "#", "\"", "\n"],
+        |text: &String| match Floors::parse("f".into(), text) {
+            Ok(mut floors) => {
+                floors.raise("a", "b", 95.5);
+                let written = floors.document.to_string();
+                assert_eq!(Floors::parse("f".into(), &written).unwrap().percent, floors.percent);
+            }
+            Err(error) => assert_eq!(error.to_string().split(':').next(), Some("f")),
+        },
     }
 }

@@ -6,8 +6,13 @@ use std::path::{Component, Path, PathBuf};
 use anyhow::{Context, anyhow, bail, ensure};
 use diffy::patch_set::{FileMode, FileOperation, FilePatch, ParseOptions, PatchSet};
 
+use crate::input;
 use crate::output::canonical;
 use crate::scratch::{Edit, Edits};
+
+const MAX_FILE_MIB: u64 = 16;
+/// Resolving a path takes a stack frame for each folder that does not exist.
+const LONGEST_PATH: usize = 1024;
 
 #[derive(Default)]
 pub struct Header {
@@ -27,12 +32,11 @@ pub struct Patch {
 
 impl Patch {
     pub fn read(file: &Path) -> anyhow::Result<Self> {
-        let text = String::from_utf8(fs::read(file)?);
-        Self::parse(&text.map_err(|_| anyhow!("it is not UTF-8; save it as that"))?)
+        Self::parse(&input::text(file, MAX_FILE_MIB)?)
     }
 
     fn parse(text: &str) -> anyhow::Result<Self> {
-        let lines: Vec<_> = text.trim_start_matches('\u{feff}').lines().collect();
+        let lines: Vec<_> = text.lines().collect();
         let skipped = lines.windows(2).position(|pair| {
             pair[0].starts_with("diff --git ")
                 || (pair[0].starts_with("--- ") && pair[1].starts_with("+++ "))
@@ -85,6 +89,10 @@ impl Patch {
             hunks += file.patch().as_text().map_or(0, |text| text.hunks().len());
             let (from, to) = paths(file, 0);
             for path in from.iter().chain(&to) {
+                ensure!(
+                    path.as_os_str().len() <= LONGEST_PATH,
+                    "a path is over {LONGEST_PATH} bytes"
+                );
                 let is_inside = |part| matches!(part, Component::Normal(_) | Component::CurDir);
                 ensure!(
                     path.components().all(is_inside),
@@ -228,7 +236,7 @@ mod tests {
             clean.clone(),
             mail,
             format!("{header}{BINARY}{GIT}{DIFF}"),
-            format!("\u{feff}{}", clean.replace('\n', "\r\n")),
+            clean.replace('\n', "\r\n"),
             format!("\n\n# INVARIANT : `Rule::A`\n    also: B\nalso: C.\n{DIFF}\n\n"),
             clean.trim_end().replace("\n \n", "\n\n"),
             clean.replace("a/src", "a/crate/src").replace("b/src", "b/crate/src"),
@@ -272,6 +280,7 @@ mod tests {
             (&DIFF.replace("b/src", "/src"), "leads out of the tree"),
             (&format!("Invariant: A\n{}", DIFF.replace("+1,3", "+1,9")), "the diff from line 2"),
             (&miscounted, "hunk 1 has more lines"),
+            (&DIFF.replace("src/", &"a/".repeat(50_000)), "a path is over 1024 bytes"),
             (link, "a link"),
             (BINARY, "changes no code"),
             (&BINARY.replace("corpus", "data"), "`data/t/a` is a binary file"),
@@ -279,5 +288,31 @@ mod tests {
             let error = format!("{:#}", applied(patch, SOURCE).unwrap_err());
             assert!(error.contains(cause), "{error}");
         }
+    }
+
+    #[test]
+    fn a_file_past_the_limit_is_refused() {
+        let file = tempfile::NamedTempFile::new().unwrap();
+        file.as_file().set_len(1 << 30).unwrap();
+        assert!(Patch::read(file.path()).is_err_and(|it| it.to_string().ends_with("over 16 MiB")));
+    }
+
+    // Each seed makes the file that it changes, so the folder need not exist.
+    self_fuzz::survives_fuzzing! {
+        steps = 20_000,
+        seeds = [
+            "Invariant: A\nAlso: B\n--- /dev/null\n+++ b/x\n@@ -0,0 +1,2 @@\n+one\n+two\n\
+             --- a/x\n+++ b/x\n@@ -1,2 +1,2 @@\n one\n-two\n+2\n\\ No newline at end of file\n",
+            "diff --git a/x b/x\nnew file mode 100644\n--- /dev/null\n+++ b/x\n@@ -0,0 +1 @@\n+x\n\
+             diff --git a/x \"b/\\303\\251\"\nrename from x\nrename to \"\\303\\251\"\n",
+        ],
+        tokens = [GIT, DIFF, BINARY, "../", "/", "\"", "é", "\r\n", "/dev/null", "copy from x\n", "18446744073709551615"],
+        |text: &String| {
+            let folder = canonical(&Path::new(env!("CARGO_MANIFEST_DIR")).join("absent"));
+            let edits = Patch::parse(text).and_then(|patch| patch.edits(&[&folder], &[]));
+            for path in edits.unwrap_or_default().keys() {
+                assert!(path.starts_with(&folder) && !path.iter().any(|part| part == ".."));
+            }
+        },
     }
 }

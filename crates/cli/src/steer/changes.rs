@@ -99,5 +99,39 @@ fn new_lines(header: &str) -> Option<RangeInclusive<u32>> {
     let range = header.strip_prefix("@@ -")?.split(' ').nth(1)?;
     let (first, count) = range.split_once(',').unwrap_or((range, "1"));
     let (first, count): (u32, u32) = (first.parse().ok()?, count.parse().ok()?);
-    Some(first..=first + count.checked_sub(1).unwrap_or(1))
+    Some(first..=first.saturating_add(count.checked_sub(1).unwrap_or(1)))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_hunk_gives_its_new_lines() {
+        let last = u32::MAX;
+        for (range, lines) in
+            [("7", 7..=7), ("7,3", 7..=9), ("7,0", 7..=8), ("4294967295,2", last..=last)]
+        {
+            assert_eq!(new_lines(&format!("@@ -1 +{range} @@ fn a")), Some(lines));
+        }
+    }
+
+    #[test]
+    fn only_the_last_30_commits_are_looked_at() {
+        let folder = tempfile::tempdir().unwrap();
+        let script = "git init -q && for n in $(seq 31); do \
+                      printf 'commit refs/heads/m\\ncommitter a <a> 0 +0000\\ndata 0\\n'; done \
+                      | git fast-import --quiet && git symbolic-ref HEAD refs/heads/m";
+        let made = Command::new("sh").args(["-c", script]).current_dir(&folder).status();
+        assert!(made.unwrap().success());
+        assert_eq!(Changes::open(folder.path(), None).unwrap().bases.len(), 30);
+    }
+
+    self_fuzz::survives_fuzzing! {
+        steps = 20_000,
+        seeds = ["@@ -1,2 +3,4 @@ fn a", "@@ -1 +4294967295,0 @@"],
+        tokens = ["@@ -", " +", ",", "0", "4294967295"],
+        // `BTreeSet::range` panics on a range that runs backwards.
+        |header: &String| assert!(new_lines(header).is_none_or(|lines| !lines.is_empty())),
+    }
 }

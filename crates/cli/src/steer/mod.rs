@@ -4,18 +4,17 @@ mod changes;
 mod dictionary;
 mod focus;
 
-use std::fs::File;
-use std::io::Read;
 use std::path::{Path, PathBuf};
 
-use anyhow::{Context, ensure};
+use anyhow::ensure;
 use eventfuzz_engine::{Grammar, Target};
 
 use self::changes::Changes;
+use crate::input;
 use crate::output::{counted, word};
 use crate::package::{FuzzPackage, suggestion};
 
-const MAX_FILE_BYTES: u64 = 4 << 20;
+const MAX_FILE_MIB: u64 = 4;
 
 #[derive(clap::Args)]
 #[command(next_help_heading = "Steering")]
@@ -56,9 +55,7 @@ impl Steering {
         files.sort();
         let mut grammars = Vec::new();
         for (field, file) in files {
-            let text = String::from_utf8(read(&file)?)
-                .with_context(|| format!("{} is not UTF-8", word(&file)))?;
-            let grammar = Grammar::new(&file, &text)?;
+            let grammar = Grammar::new(&file, &input::text(&file, MAX_FILE_MIB)?)?;
             grammars.push((field, file, grammar));
         }
 
@@ -66,7 +63,7 @@ impl Steering {
         let mut dictionary = Vec::new();
         for file in self.dict.iter().chain(&usual.filter(|it| self.dict.is_empty() && it.exists()))
         {
-            dictionary.extend(dictionary::tokens(file, &read(file)?)?);
+            dictionary.extend(dictionary::tokens(file, &input::bytes(file, MAX_FILE_MIB)?)?);
         }
         let changes = self
             .focus_new_code
@@ -136,19 +133,4 @@ fn field_in_name(file: &Path, target: &str) -> Option<Option<String>> {
 /// `Request.body` goes by `Request` and by `body` too.
 fn names_field(wanted: &str, name: &str) -> bool {
     name.split('.').chain([name]).any(|part| part.eq_ignore_ascii_case(wanted))
-}
-
-/// Without any byte-order mark.
-fn read(file: &Path) -> anyhow::Result<Vec<u8>> {
-    let mut bytes = Vec::new();
-    File::open(file)
-        .and_then(|it| it.take(MAX_FILE_BYTES + 1).read_to_end(&mut bytes))
-        .with_context(|| format!("cannot read {}", word(file)))?;
-    ensure!(
-        bytes.len() as u64 <= MAX_FILE_BYTES,
-        "{} is over {} MiB",
-        word(file),
-        MAX_FILE_BYTES >> 20
-    );
-    Ok(bytes.strip_prefix("\u{feff}".as_bytes()).unwrap_or(&bytes).to_vec())
 }

@@ -98,3 +98,27 @@ fn shown(line: &str) -> String {
         None => escape(line),
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_long_line_is_cut_between_characters() {
+        assert_eq!(shown(&"é".repeat(LONGEST_LINE + 1)), "é".repeat(LONGEST_LINE) + "…");
+    }
+
+    self_fuzz::survives_fuzzing! {
+        steps = 20_000,
+        seeds = [
+            "// Rule: why\n//\n//     start ()\n//   1 Send\n//       note\n//  !!   Rule: why\n",
+            "// Crash: why\n//\n// output\n(\n    events: [\n        Send,\n    ],\n)\n",
+        ],
+        tokens = ["\n//", "\n//)", "       ", "  !!   ", "     start", ",\n", "\r", "é"],
+        |text: &String| {
+            let (_, steps) = read(text);
+            assert!((1..=text.lines().count() + 1).contains(&steps.len()));
+            assert!(!shown(text).contains(char::is_control));
+        },
+    }
+}
