@@ -238,53 +238,17 @@ impl Connection<'_> {
 
     /// Reads the next final response, which answers `method`.
     pub fn receive(&mut self, method: &[u8]) -> Result<Response, Trouble> {
-        // A new parser, since a server may go on after it has announced a close.
-        let mut parser =
-            ResponseParser::new(Limits { head: 256 << 10, fields: 1024, ..Limits::default() });
-        parser.expect(method);
-        let mut response: Option<Response> = None;
-        let mut read = 0;
-        loop {
-            let mut input = &self.unread[..];
-            while let Some(part) = parser.parse(&mut input).map_err(Trouble::Malformed)? {
-                match (part, &mut response) {
-                    (Part::Head, _) => response = final_head(&parser.head()),
-                    (Part::Data(data), Some(response)) => response.body.extend(data),
-                    (Part::End, Some(response)) => {
-                        self.unread = input.to_vec();
-                        return Ok(std::mem::take(response));
-                    }
-                    (_, None) => {}
+        let Self { client, stream, unread, since } = self;
+        read_response(method, unread, || {
+            let mut buffer = [0; 16 << 10];
+            loop {
+                let ready = stream.set_read_timeout(Some(client.time_left(*since)?));
+                match ready.and_then(|()| stream.read(&mut buffer)) {
+                    Err(error) if is_wait(&error) => {}
+                    read => return Ok(buffer[..read.unwrap_or(0)].to_vec()),
                 }
             }
-            match self.refill()? {
-                0 => {
-                    let is_truncated = parser.finish().is_err();
-                    return Ok(Response { is_truncated, ..response.ok_or(Trouble::Closed)? });
-                }
-                len => read += len,
-            }
-            if read > RESPONSE_MIB << 20 {
-                return Err(Trouble::Flood);
-            }
-        }
-    }
-
-    /// Replaces `unread` with the next bytes. There are none after a close or a reset.
-    fn refill(&mut self) -> Result<usize, Trouble> {
-        let mut buffer = [0; 16 << 10];
-        self.unread.clear();
-        loop {
-            let left = self.client.time_left(self.since)?;
-            let ready = self.stream.set_read_timeout(Some(left));
-            match ready.and_then(|()| self.stream.read(&mut buffer)) {
-                Err(error) if is_wait(&error) => {}
-                read => {
-                    self.unread.extend(&buffer[..read.unwrap_or(0)]);
-                    return Ok(self.unread.len());
-                }
-            }
-        }
+        })
     }
 
     /// Stops sending. If the server has closed already, there is nothing to stop.
@@ -294,6 +258,47 @@ impl Connection<'_> {
 
     pub fn reset(self) {
         socket2::SockRef::from(&self.stream).set_linger(Some(Duration::ZERO)).ok();
+    }
+}
+
+/// Reads from `unread` and then from `next`, which gives nothing after a close or a reset. What
+/// follows the response is left in `unread`.
+fn read_response(
+    method: &[u8],
+    unread: &mut Vec<u8>,
+    mut next: impl FnMut() -> Result<Vec<u8>, Trouble>,
+) -> Result<Response, Trouble> {
+    // A new parser, since a server may go on after it has announced a close.
+    let mut parser =
+        ResponseParser::new(Limits { head: 256 << 10, fields: 1024, ..Limits::default() });
+    parser.expect(method);
+    let mut response: Option<Response> = None;
+    let mut read = 0;
+    loop {
+        let mut input = &unread[..];
+        while let Some(part) = parser.parse(&mut input).map_err(Trouble::Malformed)? {
+            match (part, &mut response) {
+                (Part::Head, _) => response = final_head(&parser.head()),
+                (Part::Data(data), Some(response)) => response.body.extend(data),
+                (Part::End, Some(response)) => {
+                    *unread = input.to_vec();
+                    return Ok(std::mem::take(response));
+                }
+                (_, None) => {}
+            }
+        }
+        unread.clear();
+        *unread = next()?;
+        match unread.len() {
+            0 => {
+                let is_truncated = parser.finish().is_err();
+                return Ok(Response { is_truncated, ..response.ok_or(Trouble::Closed)? });
+            }
+            len => read += len,
+        }
+        if read > RESPONSE_MIB << 20 {
+            return Err(Trouble::Flood);
+        }
     }
 }
 
@@ -334,5 +339,34 @@ mod tests {
     fn only_other_hosts_are_paced() {
         assert_eq!(waits("192.0.2.1:80"), [0, 100, 200, 0]);
         assert_eq!(waits("127.0.0.1:80"), [0; 4]);
+    }
+
+    fn read_in_pieces(bytes: &[u8], len: usize) -> Result<Response, Trouble> {
+        let mut pieces = bytes.chunks(len);
+        read_response(b"GET", &mut Vec::new(), || Ok(pieces.next().unwrap_or_default().into()))
+    }
+
+    #[test]
+    fn a_head_past_a_limit_is_refused() {
+        let is_read = |fields: String| {
+            read_in_pieces(format!("HTTP/1.1 200 OK\r\n{fields}\r\n").as_bytes(), 1 << 14).is_ok()
+        };
+        assert_eq!([1024, 1025].map(|count| is_read("A: b\r\n".repeat(count))), [true, false]);
+        let kib = format!("A: {}\r\n", "b".repeat(1019));
+        assert_eq!([255, 256].map(|count| is_read(kib.repeat(count))), [true, false]);
+    }
+
+    self_fuzz::survives_fuzzing! {
+        steps = 10_000,
+        seeds = [
+            "HTTP/1.1 103 A\r\n\r\nHTTP/1.1 200 OK\r\nContent-Length: 2\r\n\r\nab",
+            "HTTP/1.1 200 OK\r\nTransfer-Encoding: chunked\r\n\r\n1;a=b\r\nc\r\n0\r\nD: e\r\n\r\n",
+            "HTTP/1.0 101 A\r\nConnection: close\r\n\r\nab",
+        ],
+        tokens = ["\r\n", "\r\n ", ": ", "204", "18446744073709551615", "ffffffffffffffff"],
+        |bytes: &Vec<u8>| {
+            let [whole, dripped] = [usize::MAX, 1].map(|len| read_in_pieces(bytes, len).ok());
+            assert_eq!(format!("{whole:?}"), format!("{dripped:?}"));
+        },
     }
 }

@@ -80,4 +80,26 @@ mod tests {
         assert_eq!(jar.line(&url("/shop/pay")).unwrap(), "Cookie: a=1=; d=2");
         assert_eq!(jar.line(&url("/shopping")).unwrap(), "Cookie: a=1=");
     }
+
+    #[test]
+    fn a_long_cookie_is_ignored_and_the_oldest_of_too_many_goes() {
+        let (url, mut jar) = (Url::parse("http://localhost/").unwrap(), Jar::default());
+        jar.store(&url, &format!("a={}", "b".repeat(4096)));
+        assert_eq!(jar.line(&url), None);
+        (0..=180).for_each(|n| jar.store(&url, &format!("c{n}=")));
+        assert!(jar.line(&url).unwrap().starts_with("Cookie: c1=; c2="));
+    }
+
+    self_fuzz::survives_fuzzing! {
+        steps = 20_000,
+        seeds = ["a=1; Path=/shop; Max-Age=60", "a=; Expires=Thu, 01-Jan-1970 00:00:01 GMT", "a=; expires=Sun Nov  6 08:49:37 1994"],
+        tokens = ["; ", "=", "path=/", "max-age=-", "9999", "é"],
+        |header: &String| {
+            let (url, mut jar) = (Url::parse("http://localhost/shop/").unwrap(), Jar::default());
+            jar.store(&url, header);
+            jar.store(&url, header);
+            // It replaces itself, and its attributes are not sent back.
+            assert!(!jar.line(&url).unwrap_or_default().contains(';'));
+        },
+    }
 }

@@ -69,4 +69,14 @@ mod tests {
         assert_eq!(date.to_string(), "2099-12-31");
         assert_eq!(["0000-00-00", "2023-02-29", "32/13/2025"].map(Date::parse), [None; 3]);
     }
+
+    self_fuzz::survives_fuzzing! {
+        steps = 20_000,
+        seeds = ["0001-01-01", "2024-02-29", "9999-12-31"],
+        tokens = ["-", "+", "0", "12", "31", "65535"],
+        |text: &String| if let Some(date) = Date::parse(text) {
+            assert_eq!(Date::parse(&date.to_string()), Some(date));
+            assert_eq!([date.next().previous(), date.previous().next()], [date; 2]);
+        },
+    }
 }

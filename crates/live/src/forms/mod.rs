@@ -13,6 +13,8 @@ mod plan;
 mod report;
 mod session;
 mod submission;
+#[cfg(test)]
+mod tests;
 mod words;
 
 use self::answer::Typed;

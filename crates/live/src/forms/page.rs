@@ -100,15 +100,14 @@ impl Page {
         let label_for: HashMap<_, _> = labels
             .iter()
             .rev()
-            .filter_map(|label| Some((label.target.as_deref()?, label)))
+            .filter_map(|label| Some((label.target.as_deref()?, label.text.trim())))
             .collect();
         let mut members = vec![Vec::new(); forms.len()];
         for control in controls.iter().filter(|control| !control.is_disabled) {
             let owner = control.tag.get("form").map_or(control.form, |id| by_id.get(id).copied());
             let label = control.tag.get("id").and_then(|id| label_for.get(id).copied());
-            let label = label.or(control.label.map(|at| &labels[at]));
+            let text = label.or(control.label.map(|at| labels[at].text.trim())).unwrap_or_default();
             if let Some(owner) = owner {
-                let text = label.map_or("", |label| label.text.trim());
                 members[owner].push((control, &text[..text.floor_char_boundary(LABEL_LEN)]));
             }
         }

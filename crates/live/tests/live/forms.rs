@@ -51,6 +51,19 @@ fn a_page_with_nothing_to_test_is_no_pass() {
 }
 
 #[test]
+fn a_site_without_end_is_read_only_so_far() {
+    let links: String = (0..600).map(|n| format!("<a href=/{n}>")).collect();
+    let forms = "<form></form>".repeat(1001);
+    for (start, totals) in [(links, (500, 0)), (forms, (1, 1000))] {
+        let server =
+            serve(move |it| response(200, "", if it.target() == "/" { &start } else { "" }));
+        let report = run_forms(server.address(), &Options { depth: 1, ..form_options() });
+        assert_inconclusive(&report, "it stops at 500 pages or 1000 forms");
+        assert_eq!((report.totals.pages, report.totals.forms), totals);
+    }
+}
+
+#[test]
 fn a_server_that_refuses_everything_alike_has_no_bypass() {
     let refusals = [
         response(403, "", ""),
