@@ -255,6 +255,17 @@ mod tests {
     }
 
     #[test]
+    fn a_huge_line_number_is_moved_or_refused() {
+        let most = usize::MAX;
+        for (range, fits) in [(format!("{},3", most / 2), true), (format!("1,{most}"), false)] {
+            let patch = DIFF.replace("1,3", &range);
+            assert_eq!(applied(&patch, SOURCE).is_ok(), fits, "{patch}");
+        }
+        let last = DIFF.replace("1,3", &format!("{most},3"));
+        assert!(applied(&format!("{last}@@ -4 +4 @@\n-three\n+3\n"), SOURCE).is_err());
+    }
+
+    #[test]
     fn files_come_and_go() {
         let rename = "diff --git a/src/x.rs b/src/y.rs\nrename from src/x.rs\nrename to src/y.rs\n";
         assert_eq!(applied(rename, "x\n").unwrap(), "[] src/x.rs= src/y.rs=x\n");
