@@ -8,7 +8,9 @@ use crate::output::word;
 
 pub fn tokens(file: &Path, text: &[u8]) -> anyhow::Result<Vec<Vec<u8>>> {
     let lines = (1..).zip(text.split(|&byte| byte == b'\n').map(<[u8]>::trim_ascii));
-    let entries = lines.filter(|(_, line)| !line.is_empty() && !line.starts_with(b"#"));
+    // A comment with a CR in it would hide the lines after that.
+    let is_comment = |line: &[u8]| line.starts_with(b"#") && !line.contains(&b'\r');
+    let entries = lines.filter(|(_, line)| !line.is_empty() && !is_comment(line));
     let read = |(number, line)| token(line).with_context(|| format!("{}:{number}", word(file)));
     let tokens: Vec<_> = entries.map(read).collect::<Result<_, _>>()?;
     ensure!(!tokens.is_empty(), "{}: the dictionary has no tokens", word(file));
@@ -49,6 +51,7 @@ mod tests {
             ("\"a\"\nb", "d:2: expected"),
             ("\"\\n\"", "d:1: the only"),
             (r#""\x+f""#, "d:1: the only"),
+            ("#\r\"a\"", "d:1: lines must end"),
             ("#", "no tokens"),
         ] {
             let said = format!("{:#}", tokens("d".as_ref(), text.as_bytes()).unwrap_err());
