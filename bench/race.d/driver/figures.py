@@ -6,7 +6,7 @@ import statistics
 import tools
 
 RESAMPLES = 2000
-GROUPS = {"untuned": {"untuned"}, "tuning": {"tuning"}, "hard": {"untuned", "tuning"}, "easy": {"easy"}}
+GROUPS = {"untuned": {"untuned"}, "tuning": {"tuning"}, "hard": {"untuned", "tuning"}}
 
 
 def rivals(tool):
@@ -23,7 +23,7 @@ def best(row, names):
 
 
 def missed_by_all(row):
-    return all(series.missed() for series in row.values())
+    return len(row) > 1 and all(series.missed() for series in row.values())
 
 
 def figure(rows, ours, peers):
