@@ -156,7 +156,7 @@ impl<'run, I: Invariant> Context<'run, I> {
             }
         }
         let detail = format!("tasks left running: {}", metrics.num_alive_tasks());
-        self.recorder.violate("TaskLeak", detail, Location::caller());
+        self.recorder.violate(crate::invariant::built_in::TASK_LEAK, detail, Location::caller());
     }
 
     /// The next number from the program's seed.

@@ -61,6 +61,7 @@ macro_rules! without {
 mod context;
 mod defects;
 mod error;
+mod format;
 mod function;
 mod hosts;
 mod invariant;
@@ -113,10 +114,11 @@ pub mod derive_support {
 pub mod internal {
     pub use eventfuzz_derive::embedded_defects;
 
+    pub use crate::format::{FORMAT, check_format};
     pub use crate::function::{call, seeds_of};
     pub use crate::hosts::libfuzzer;
     pub use crate::hosts::target::Target;
-    pub use crate::invariant::{DETECTED, FATAL, HANG, LOSSY_CAST, PANIC};
+    pub use crate::invariant::built_in;
     pub use crate::project::{Project, finding_name, finding_text, quote, save_new, write_atomic};
     pub use crate::run::{Entry, Journal, LOSSY_CAST_MARK, with_context};
     pub use crate::text::escape;
@@ -139,6 +141,8 @@ mod manual {
         heap "../docs/kits/heap.md"
         stream "../docs/kits/stream.md"
         detectors "../docs/detectors.md"
+        from_cargo_fuzz "../docs/from-cargo-fuzz.md"
+        from_proptest "../docs/from-proptest-state-machine.md"
         functions "../docs/functions.md"
         formats "../docs/formats.md"
         hosts "../docs/hosts.md"

@@ -22,17 +22,6 @@ pub fn shrink<M: Model>(program: &ProgramFor<M>) -> Option<ProgramFor<M>> {
     Some(Program::from_tape(&Defects::default().shrink(&mut runner, &program.tape, &hit)))
 }
 
-/// Shrinks `tape` while `fails` gives the step at which a candidate fails.
-pub(crate) fn shrink_while(tape: &Tape, mut fails: impl FnMut(&Tape) -> Option<usize>) -> Tape {
-    let mut shrinker = Shrinker::new(tape);
-    while let Some(candidate) = shrinker.propose() {
-        if let Some(step) = fails(candidate) {
-            shrinker.accept(step);
-        }
-    }
-    shrinker.best
-}
-
 #[derive(Clone, Copy, PartialEq)]
 enum Pass {
     /// Removes runs of this many events.
@@ -80,6 +69,13 @@ impl Shrinker {
         let best = tape.compacted();
         let (pass, sites, candidate) = (Self::first_pass(&best), best.all_sites(), best.clone());
         Self { best, sites, candidate, pass, position: 0, attempt: 0, gained: false }
+    }
+
+    /// Leaves out the events after a failure at `step`.
+    pub fn up_to(tape: &Tape, step: usize) -> Self {
+        let mut start = tape.clone();
+        start.truncate(step);
+        Self::new(&start)
     }
 
     fn first_pass(tape: &Tape) -> Pass {

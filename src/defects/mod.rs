@@ -6,9 +6,9 @@
 //! A defect that says what it `needs` asks only for those kinds, before and after shrinking.
 
 mod auditor;
-mod route;
 #[cfg(feature = "worker")]
-mod widen;
+mod rewrite;
+mod route;
 
 use std::any::TypeId;
 use std::cell::RefCell;
@@ -18,12 +18,13 @@ use std::rc::Rc;
 pub(crate) use auditor::Auditor;
 use route::Route;
 
-use crate::invariant::{DETECTED, FATAL};
+use crate::invariant::built_in::{DETECTED, FATAL};
 use crate::program::Tape;
 use crate::project::{Project, text_files};
 use crate::run::Runner;
-use crate::shrink::shrink_while;
-use crate::{Error, Model, Violation, text};
+use crate::shrink::Shrinker;
+use crate::text::{self, Document};
+use crate::{Error, Model, Violation};
 
 #[derive(Clone, Default)]
 pub(crate) struct Defects {
@@ -100,8 +101,17 @@ impl Defects {
     }
 
     pub fn add(&mut self, runner: &mut Runner, path: &Path, source: &[u8]) -> Result<(), Error> {
-        let text::Document { tape, invariant, reason, needs, .. } =
-            text::parse(runner.subject.vocabulary(), source, path)?;
+        let document = text::parse(runner.subject.vocabulary(), source, path)?;
+        self.add_parsed(runner, path, document)
+    }
+
+    fn add_parsed(
+        &mut self,
+        runner: &mut Runner,
+        path: &Path,
+        document: Document,
+    ) -> Result<(), Error> {
+        let Document { tape, invariant, reason, needs, .. } = document;
         let (Some(invariant), Some(_)) = (invariant, reason) else {
             return Err(Error::file(
                 path,
@@ -200,9 +210,23 @@ impl Defects {
 
     /// Shrinks `hit`. One that resembles no defect is never shrunk into one that does.
     pub fn shrink(&self, runner: &mut Runner, tape: &Tape, hit: &Violation) -> Tape {
-        let mut start = tape.clone();
-        start.truncate(hit.step);
-        shrink_while(&start, |candidate| self.reproduces(runner, candidate, (tape, hit)))
+        let mut shrinker = Shrinker::up_to(tape, hit.step);
+        while self.shrink_once(runner, &mut shrinker, (tape, hit)) {}
+        shrinker.best
+    }
+
+    /// Tries the next candidate, and returns whether there was one.
+    pub fn shrink_once(
+        &self,
+        runner: &mut Runner,
+        shrinker: &mut Shrinker,
+        original: (&Tape, &Violation),
+    ) -> bool {
+        let Some(candidate) = shrinker.propose() else { return false };
+        if let Some(step) = self.reproduces(runner, candidate, original) {
+            shrinker.accept(step);
+        }
+        true
     }
 
     /// Runs `candidate`, and gives the step at which it breaks as the `original` did.

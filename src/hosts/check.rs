@@ -5,7 +5,7 @@ use std::time::Duration;
 
 use super::watchdog::watch;
 use crate::defects::{Defects, Verdict};
-use crate::invariant::HANG;
+use crate::invariant::built_in::HANG;
 use crate::program::Tape;
 use crate::project::{Finding, Project, quote, sync_corpus};
 use crate::run::{Journal, Runner, Signal};

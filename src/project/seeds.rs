@@ -5,6 +5,7 @@ use std::fs;
 use std::path::{Path, PathBuf};
 
 use super::{Project, files, name_of, text_files, write_atomic};
+use crate::format::{check_stamp, stamped};
 use crate::program::Tape;
 use crate::{Error, Model, Program, ProgramFor, text};
 
@@ -109,8 +110,10 @@ pub(crate) fn sync_corpus(
         stale.iter().try_for_each(|path| fs::remove_file(path).map_err(Error::io(path)))?;
     }
     for (name, tape) in seeds {
-        let (path, bytes) = (folder.join(format!("{name}.{EXTENSION}")), tape.encode());
-        if fs::read(&path).is_ok_and(|saved| saved == bytes) {
+        let (path, bytes) = (folder.join(format!("{name}.{EXTENSION}")), stamped(&tape.encode()));
+        let saved = fs::read(&path).unwrap_or_default();
+        check_stamp(&saved, &path)?;
+        if saved == bytes {
             continue;
         }
         if write {

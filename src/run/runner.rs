@@ -7,7 +7,7 @@ use super::trace::Trace;
 use super::{Violation, panics};
 use crate::Model;
 use crate::defects::Detour;
-use crate::invariant::{HEAP_LEAK, LOSSY_CAST, PANIC, THREAD_LEAK};
+use crate::invariant::built_in::{HEAP_LEAK, LOSSY_CAST, PANIC, THREAD_LEAK};
 use crate::program::Tape;
 
 /// Starts the message of the panic in a checked cast. Its site and a line break follow.

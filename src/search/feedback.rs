@@ -8,6 +8,8 @@ use super::features::{Class, for_each_feature};
 use crate::run::Signal;
 
 const FEATURE_SLOTS: usize = 1 << 17;
+/// A run takes few of a large program's edges, so counters are passed over this many at a time.
+const BLOCK: usize = 512;
 
 /// What a run was the first to reach.
 #[derive(Default)]
@@ -42,6 +44,8 @@ impl Novelty {
 
 pub(super) struct Feedback {
     ceilings: Vec<u8>,
+    /// Where the blocks start in which the last run took an edge.
+    taken: Vec<usize>,
     /// For each feature, the last run that reached it, or 0.
     last_seen: Vec<u32>,
     pub run: u32,
@@ -60,6 +64,7 @@ impl Feedback {
     pub fn new(edges: usize) -> Self {
         Self {
             ceilings: vec![0; edges],
+            taken: Vec::new(),
             last_seen: vec![0; FEATURE_SLOTS],
             run: 0,
             transition_allowance: 512,
@@ -83,25 +88,50 @@ impl Feedback {
                 }
             }
         });
-        // Written without a branch, so that it compiles to vector instructions.
-        let excess =
-            edges.iter().zip(&self.ceilings).fold(0, |any, (n, top)| any | n.saturating_sub(*top));
-        if excess == 0 {
+        if !self.raise_ceilings(edges, &mut novelty.edges) {
             if novelty.is_empty() || only_transitions && self.transition_allowance == 0 {
                 return None;
             }
             self.transition_allowance = self
                 .transition_allowance
                 .saturating_add_signed(if only_transitions { -1 } else { 1 });
-            return Some(novelty);
-        }
-        for (edge, (&count, ceiling)) in edges.iter().zip(&mut self.ceilings).enumerate() {
-            if count > *ceiling && std::mem::replace(ceiling, bucket_top(count)) == 0 {
-                novelty.edges.push(edge);
-            }
         }
         self.edges += novelty.edges.len();
         Some(novelty)
+    }
+
+    /// Returns whether any count passed its ceiling, and lists the edges that were never taken before.
+    fn raise_ceilings(&mut self, edges: &[u8], new: &mut Vec<usize>) -> bool {
+        self.taken.clear();
+        let mut is_raised = false;
+        let blocks = edges.chunks(BLOCK).zip(self.ceilings.chunks_mut(BLOCK));
+        for (start, (counts, ceilings)) in (0..).step_by(BLOCK).zip(blocks) {
+            // Both folds are written without a branch, so that they compile to vector instructions.
+            if counts.iter().fold(0, |any, count| any | count) == 0 {
+                continue;
+            }
+            self.taken.push(start);
+            if counts.iter().zip(&*ceilings).fold(0, |any, (n, top)| any | n.saturating_sub(*top))
+                == 0
+            {
+                continue;
+            }
+            is_raised = true;
+            for (edge, (&count, ceiling)) in (start..).zip(counts.iter().zip(ceilings)) {
+                if count > *ceiling && std::mem::replace(ceiling, bucket_top(count)) == 0 {
+                    new.push(edge);
+                }
+            }
+        }
+        is_raised
+    }
+
+    /// Zeroes the counts of the run last learnt from.
+    pub fn clear(&self, edges: &mut [u8]) {
+        for &start in &self.taken {
+            let end = edges.len().min(start + BLOCK);
+            edges[start..end].fill(0);
+        }
     }
 
     /// Whether the run last learnt from reached all of `novelty` too.

@@ -164,7 +164,7 @@ impl Search {
         {
             entry.parent = Parent::of_run(&self.runner, &self.tape, &entry.novelty);
         }
-        edges.fill(0);
+        self.feedback.clear(edges);
         // A leak most often lies on a new path, but need not.
         let is_sampled = self.feedback.run.is_multiple_of(512);
         if self.runner.leak_check.is_some() && (novelty.is_some() || is_sampled) && self.leaks() {

@@ -8,13 +8,16 @@ use serde::de::{self, DeserializeSeed, Deserializer, MapAccess, SeqAccess, Visit
 use super::literal::one_of;
 use super::value::{Name, Refuse, Value};
 use crate::Error;
+use crate::format::check_format;
 use crate::limits::MAX_FILE_BYTES;
 use crate::program::{Tape, too_large};
 use crate::vocabulary::shape::Shape;
 use crate::vocabulary::{KindId, Vocabulary};
 
-const FIELDS: [&str; 7] = ["events", "config", "seed", "invariant", "reason", "link", "needs"];
+const FIELDS: [&str; 8] =
+    ["events", "config", "seed", "invariant", "reason", "link", "needs", "format"];
 
+#[derive(Clone)]
 pub(crate) struct Document {
     pub tape: Tape,
     pub invariant: Option<String>,
@@ -52,6 +55,14 @@ pub(crate) fn parse(
     })
 }
 
+/// The lines of `source` that are comments.
+#[cfg(feature = "worker")]
+pub(crate) fn comments(source: &[u8]) -> String {
+    let source = String::from_utf8_lossy(source);
+    let lines = source.lines().map(|line| line.trim_start_matches(['\u{feff}', ' ', '\t']));
+    lines.filter(|line| line.starts_with("//")).flat_map(|line| [line, "\n"]).collect()
+}
+
 impl<'de> DeserializeSeed<'de> for Document {
     type Value = Self;
 
@@ -81,6 +92,7 @@ impl<'de> Visitor<'de> for Document {
                 "events" => map.next_value_seed(Events(&mut self.tape))?,
                 "config" => map.next_value_seed(Value(&mut self.tape, config))?,
                 "seed" => self.tape.set_seed(map.next_value()?),
+                "format" => check_format(map.next_value()?).map_err(de::Error::custom)?,
                 "invariant" => self.invariant = Some(map.next_value()?),
                 "reason" => self.reason = Some(map.next_value()?),
                 "link" => self.link = Some(map.next_value()?),

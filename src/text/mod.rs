@@ -9,10 +9,13 @@ use std::fs::File;
 use std::io::Read;
 use std::path::Path;
 
+#[cfg(feature = "worker")]
+pub(crate) use document::comments;
 pub(crate) use document::{Document, parse};
 pub(crate) use write::{Shown, print};
 
 use crate::Error;
+use crate::format::check_stamp;
 use crate::limits::MAX_FILE_BYTES;
 use crate::program::Tape;
 use crate::vocabulary::Vocabulary;
@@ -46,7 +49,7 @@ pub(crate) fn either(
     if is_text_file(path) || looks_like_text {
         Ok(parse(vocabulary, bytes, path)?.tape)
     } else {
-        Ok(Tape::decode(vocabulary, bytes))
+        check_stamp(bytes, path).map(|()| Tape::decode(vocabulary, bytes))
     }
 }
 

@@ -21,26 +21,6 @@ pub trait Operand {
     fn encode(&self, value: &Self::Value, tape: &mut Tape, at: Place) -> Result<(), Error>;
 }
 
-/// A field with no attribute.
-pub struct Plain<T>(pub PhantomData<T>);
-
-impl<T: Event> Operand for Plain<T> {
-    type Value = T;
-
-    fn describe(&self, shapes: &mut Shapes) -> ShapeId {
-        T::describe(shapes)
-    }
-
-    #[inline]
-    fn decode(&self, record: &[u8], pool: &[u8]) -> T {
-        T::decode(record, pool)
-    }
-
-    fn encode(&self, value: &T, tape: &mut Tape, at: Place) -> Result<(), Error> {
-        value.encode(tape, at)
-    }
-}
-
 /// A primitive integer.
 #[diagnostic::on_unimplemented(
     message = "`range` needs an integer field, and `{Self}` is not one",

@@ -2,8 +2,8 @@
 //!
 //! The worker's standard input is one end of a Unix socket pair, used in both directions, so that
 //! the code under test can print freely. The worker first sends its [`VERSION`] as a line of
-//! text, then a [`Hello`], then one [`Reply`] for each [`Request`]. It exits when the socket closes. Its only argument is
-//! the path of its journal, which holds the program being run if it dies or hangs.
+//! text, then a [`Hello`], then one [`Reply`] for each [`Request`]. It exits when the socket closes.
+//! Its only argument is the path of its journal, which holds the program being run if it dies or hangs.
 //!
 //! Programs travel in their byte form, which only workers of one vocabulary can share.
 
@@ -175,8 +175,9 @@ pub enum Request {
         /// Do not repeat it to look for leaks.
         once: bool,
     },
-    /// Shrinks a program that breaks an invariant or panics. Answered by [`Reply::Outcome`].
-    Shrink(Bytes),
+    /// Shrinks a program that breaks an invariant or panics, for no longer than this.
+    /// Answered by [`Reply::Smallest`].
+    Shrink(Bytes, Duration),
     /// Begins to shrink a program that kills or hangs its process; the caller runs each candidate
     /// elsewhere. Answered by [`Reply::Candidate`] or [`Reply::Smallest`].
     ShrinkFatal {
@@ -211,6 +212,8 @@ pub enum Request {
         /// The program.
         program: Bytes,
     },
+    /// Gives a known defect's comments and labels, as comments. Answered by [`Reply::Remarks`].
+    Remarks(PathBuf),
     /// Brings `corpus/<target>` in line with the seeds, or only compares them.
     /// Answered by [`Reply::Stale`].
     WriteCorpus {
@@ -247,11 +250,13 @@ pub enum Reply {
     /// A smaller program to try.
     Candidate(Bytes),
     /// Shrinking is over.
-    Smallest(Outcome),
+    Smallest(Bytes),
     /// The name of a known defect.
     Known(Option<String>),
     /// The kinds of event that a known defect now needs.
     Needs(Vec<String>),
+    /// Lines of comment.
+    Remarks(String),
     /// The corpus files that were missing, different or left over.
     Stale(Vec<PathBuf>),
 }
@@ -294,7 +299,7 @@ pub struct Outcome {
     pub text: String,
     /// The kind of each event.
     pub kinds: Vec<String>,
-    /// The first violation that is not known. Always `None` in [`Reply::Smallest`].
+    /// The first violation that is not known.
     pub violation: Option<Broken>,
     /// The known defect that ended the run.
     pub known: Option<String>,

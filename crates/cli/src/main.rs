@@ -25,12 +25,13 @@ use std::process::ExitCode;
 use clap::Parser;
 use clap::error::{ContextKind, ErrorKind};
 
-use crate::commands::{Command, Status};
+use crate::commands::{Command, Status, examples};
 
 /// Fuzz protocol code with programs of events.
 #[derive(Parser)]
 #[command(version, bin_name = "cargo eventfuzz")]
-#[command(after_help = "Exit status: 0 nothing found, 1 a finding or a failed check, 2 an error.")]
+#[command(after_help = examples(&["init", "run --time 2m", "accept model FILE"])
+    + "\n\nExit status: 0 nothing found, 1 a finding or a failed check, 2 an error.")]
 struct Cli {
     #[command(subcommand)]
     command: Command,
@@ -63,4 +64,27 @@ fn run() -> anyhow::Result<Status> {
     });
     eventfuzz_engine::catch_interrupts()?;
     cli.command.run()
+}
+
+#[cfg(test)]
+mod tests {
+    use clap::{CommandFactory, Parser};
+
+    use super::Cli;
+
+    #[test]
+    fn every_command_has_examples_that_parse() {
+        let tool = Cli::command();
+        for command in tool.get_subcommands().chain([&tool]) {
+            let help = command.get_after_help().expect(command.get_name()).to_string();
+            let examples: Vec<_> =
+                help.lines().filter_map(|line| line.strip_prefix("  cargo ")).collect();
+            assert!(!examples.is_empty(), "{help}");
+            for example in examples {
+                let mut parts = example.split('\'');
+                let words = parts.next().unwrap().split_whitespace().chain(parts.next());
+                assert!(Cli::try_parse_from(words).is_ok(), "{example}");
+            }
+        }
+    }
 }

@@ -7,9 +7,6 @@ use syn::{Data, DeriveInput, Error, Fields};
 
 use crate::docs::description;
 
-/// What eventfuzz itself reports.
-const RESERVED: [&str; 4] = ["Panic", "Crash", "Hang", "OutOfMemory"];
-
 pub fn derive(item: &DeriveInput) -> syn::Result<TokenStream> {
     let name = &item.ident;
     let Data::Enum(rules) = &item.data else {
@@ -24,20 +21,20 @@ pub fn derive(item: &DeriveInput) -> syn::Result<TokenStream> {
             "rules hold no data: remove the parameters",
         ));
     }
-    let mut count = quote!(0);
+    let (mut own, mut included, mut checks) = (0_usize, TokenStream::new(), Vec::new());
     let (mut indexes, mut descriptions, mut conversions) = (Vec::new(), Vec::new(), Vec::new());
     for rule in &rules.variants {
-        let variant = &rule.ident;
+        let (variant, count) = (&rule.ident, quote!(#own #included));
         match &rule.fields {
-            Fields::Unit if RESERVED.iter().any(|reserved| variant == reserved) => {
-                let message = format!("eventfuzz itself reports `{variant}`: choose another name");
-                return Err(Error::new(variant.span(), message));
-            }
             Fields::Unit => {
                 let (label, text) = (variant.to_string(), description(&rule.attrs));
                 indexes.push(quote!(Self::#variant => #count));
                 descriptions.push(quote!(if index == #count { return (#label, #text); }));
-                count = quote!(#count + 1);
+                let taken = format!("eventfuzz itself reports `{variant}`: choose another name");
+                checks.push(quote_spanned! {variant.span()=>
+                    ::core::assert!(!::eventfuzz::internal::built_in::is_built_in(#label), #taken);
+                });
+                own += 1;
             }
             Fields::Unnamed(fields) if fields.unnamed.len() == 1 => {
                 let ty = &fields.unnamed[0].ty;
@@ -52,7 +49,7 @@ pub fn derive(item: &DeriveInput) -> syn::Result<TokenStream> {
                         fn from(rule: #ty) -> Self { Self::#variant(rule) }
                     }
                 });
-                count = quote!(#count + #inner::COUNT);
+                included.extend(quote!(+ #inner::COUNT));
             }
             fields => {
                 let message = "a rule holds no data: put it in the detail given to `cx.check`";
@@ -63,7 +60,7 @@ pub fn derive(item: &DeriveInput) -> syn::Result<TokenStream> {
     Ok(quote! {
         #[automatically_derived]
         impl ::eventfuzz::Invariant for #name {
-            const COUNT: usize = #count;
+            const COUNT: usize = #own #included;
 
             #[inline]
             fn index(&self) -> usize {
@@ -76,10 +73,13 @@ pub fn derive(item: &DeriveInput) -> syn::Result<TokenStream> {
             }
         }
 
-        const _: () = ::core::assert!(
-            <#name as ::eventfuzz::Invariant>::COUNT <= ::eventfuzz::limits::MAX_INVARIANTS,
-            "a model has at most 256 rules",
-        );
+        const _: () = {
+            #(#checks)*
+            ::core::assert!(
+                <#name as ::eventfuzz::Invariant>::COUNT <= ::eventfuzz::limits::MAX_INVARIANTS,
+                "a model has at most 256 rules",
+            );
+        };
 
         #(#conversions)*
     })

@@ -1,7 +1,7 @@
 //! What a run came to, whether it ended in a violation or in the worker's death.
 
 use bytes::Bytes;
-use eventfuzz::internal::FATAL;
+use eventfuzz::internal::built_in::FATAL;
 use eventfuzz::worker::protocol::Outcome;
 
 use crate::Death;

@@ -14,7 +14,8 @@ use std::time::{Duration, Instant};
 
 use anyhow::{Context, anyhow, bail, ensure};
 use bytes::Bytes;
-use eventfuzz::internal::{FATAL, Journal, escape};
+use eventfuzz::internal::built_in::{CRASH, HANG, OUT_OF_MEMORY};
+use eventfuzz::internal::{Journal, escape};
 use eventfuzz::worker::protocol::{self, Request};
 use nix::errno::Errno;
 use nix::fcntl::{FcntlArg, FdFlag, fcntl};
@@ -25,10 +26,6 @@ use nix::unistd::Pid;
 use serde::de::DeserializeOwned;
 
 use crate::{Target, interrupted, sanitizer};
-
-pub(crate) const CRASH: &str = FATAL[0];
-pub(crate) const HANG: &str = FATAL[1];
-pub(crate) const OUT_OF_MEMORY: &str = FATAL[2];
 
 const POLL_MILLIS: u8 = 20;
 const LAST_WORDS: usize = 4096;

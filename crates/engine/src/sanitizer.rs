@@ -4,12 +4,9 @@ use std::env;
 use std::path::Path;
 use std::process::Command;
 
-use eventfuzz::internal::FATAL;
+use eventfuzz::internal::built_in::{DATA_RACE, MEMORY_ERROR};
 
 use crate::Symbols;
-
-const MEMORY_ERROR: &str = FATAL[3];
-const DATA_RACE: &str = FATAL[4];
 
 /// The first report ends the process. The user's own options come later, and so win.
 pub(crate) fn configure(worker: &mut Command, memory: u64) {

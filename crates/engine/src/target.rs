@@ -76,6 +76,11 @@ impl Target {
         self.spawn()?.read(&[file])?.remove(0).map_err(|message| anyhow!(message))
     }
 
+    /// A known defect's comments, reason and link, as comments for the seed that it becomes.
+    pub fn remarks(&self, defect: &Path) -> anyhow::Result<String> {
+        Ok(self.spawn()?.remarks(path::absolute(defect)?)?)
+    }
+
     /// Reads the working corpus.
     pub fn working_corpus(&self) -> anyhow::Result<Loaded> {
         Store::shared(self)?.load(&mut self.spawn()?)

@@ -4,15 +4,15 @@ use std::ops::ControlFlow;
 use std::time::{Duration, Instant};
 
 use bytes::Bytes;
+use eventfuzz::internal::built_in::{HANG, OUT_OF_MEMORY};
 use eventfuzz::worker::protocol::Request;
 use serde::Serialize;
 
-use crate::process::{HANG, OUT_OF_MEMORY};
 use crate::{Failure, Halt, Target, Verdict, Worker};
 
 /// A suspect that passes this many replays is flaky.
 const REPLAYS: usize = 3;
-/// Each candidate that hangs costs a whole limit, so shrinking out of process is cut off.
+/// Shrinking is cut off, since a candidate can be slow, and one that hangs costs a whole limit.
 const SHRINK_TIME: Duration = Duration::from_secs(60);
 
 /// How far a finding can be trusted.
@@ -101,8 +101,8 @@ impl Target {
         for other in found.iter().filter(|other| other.same_site(failure)) {
             worker.step_over(other)?;
         }
-        match worker.shrink(failure.program.clone()) {
-            Ok(outcome) => Ok(Some(outcome.program)),
+        match worker.shrink(failure.program.clone(), SHRINK_TIME) {
+            Ok(smallest) => Ok(Some(smallest)),
             Err(Halt::Died(_)) => Ok(None),
             Err(halt) => Err(halt),
         }

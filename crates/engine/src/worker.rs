@@ -126,8 +126,12 @@ impl Worker {
         ask!(self, Request::Replay { program, once }, Reply::Outcome(outcome) => outcome)
     }
 
-    pub(crate) fn shrink(&mut self, program: Bytes) -> Result<Outcome, Halt> {
-        ask!(self, Request::Shrink(program), Reply::Outcome(outcome) => outcome)
+    pub(crate) fn shrink(&mut self, program: Bytes, time: Duration) -> Result<Bytes, Halt> {
+        ask!(self, Request::Shrink(program, time), Reply::Smallest(program) => program)
+    }
+
+    pub(crate) fn remarks(&mut self, defect: PathBuf) -> Result<String, Halt> {
+        ask!(self, Request::Remarks(defect), Reply::Remarks(comments) => comments)
     }
 
     /// Sends `ShrinkFatal` or `Verdict`, and gives the next candidate or the smallest program.
@@ -137,7 +141,7 @@ impl Worker {
     ) -> Result<ControlFlow<Bytes, Bytes>, Halt> {
         ask!(self, request,
             Reply::Candidate(program) => ControlFlow::Continue(program),
-            Reply::Smallest(outcome) => ControlFlow::Break(outcome.program))
+            Reply::Smallest(program) => ControlFlow::Break(program))
     }
 
     pub(crate) fn explain(&mut self, death: &Death) -> Result<Option<String>, Halt> {
@@ -167,7 +171,7 @@ impl Worker {
             | Request::Try(_)
             | Request::Survey(_)
             | Request::Replay { .. }
-            | Request::Shrink(_) => (Some(self.limit), true),
+            | Request::Shrink(..) => (Some(self.limit), true),
             // These run the user's code too, but a death in them is no finding.
             Request::Start { .. } | Request::StepOver { .. } | Request::Widen { .. } => {
                 (Some(self.limit * 10), false)

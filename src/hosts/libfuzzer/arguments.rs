@@ -5,6 +5,7 @@ use std::path::PathBuf;
 use std::{env, fs};
 
 use crate::Error;
+use crate::format::check_stamp;
 use crate::hosts::target::Target;
 use crate::program::Tape;
 use crate::project::files;
@@ -12,7 +13,7 @@ use crate::project::files;
 /// libFuzzer's own default is 20 minutes.
 const TIMEOUT: &str = "-timeout=10";
 /// The longest program that a search keeps, unless a seed is longer.
-const MAX_LEN: u64 = 1 << 16;
+const MAX_LEN: usize = 1 << 16;
 
 pub(super) struct Arguments {
     binary: OsString,
@@ -54,9 +55,13 @@ impl Arguments {
         } else {
             seeds.extend(target.seeds()?.into_values());
         }
-        let saved = files(&corpus)?.into_iter().flat_map(fs::metadata).map(|file| file.len());
-        let lengths = saved.chain(seeds.iter().map(|seed| seed.encode().len() as u64));
-        self.flags.insert(0, format!("-max_len={}", lengths.fold(MAX_LEN, u64::max)).into());
+        let mut max_len = seeds.iter().map(|seed| seed.encode().len()).fold(MAX_LEN, usize::max);
+        for path in files(&corpus)? {
+            let saved = fs::read(&path).unwrap_or_default();
+            check_stamp(&saved, &path)?;
+            max_len = max_len.max(saved.len());
+        }
+        self.flags.insert(0, format!("-max_len={max_len}").into());
         Ok(seeds)
     }
 

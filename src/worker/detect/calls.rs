@@ -4,7 +4,7 @@
 use std::sync::OnceLock;
 use std::sync::atomic::{AtomicU64, Ordering};
 
-use crate::invariant::FORBIDDEN_CALL;
+use crate::invariant::built_in::FORBIDDEN_CALL;
 use crate::run::Recorder;
 use crate::worker::coverage::image_start;
 use crate::worker::protocol::Counters;

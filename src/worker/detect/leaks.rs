@@ -5,7 +5,7 @@ use std::time::{Duration, Instant};
 use std::{fs, thread};
 
 use super::resources::{heap_growth, threads};
-use crate::invariant::{HEAP_LEAK, THREAD_LEAK};
+use crate::invariant::built_in::{HEAP_LEAK, THREAD_LEAK};
 use crate::program::Tape;
 use crate::run::{Rigour, Runner};
 

@@ -3,7 +3,7 @@
 use std::sync::Mutex;
 use std::sync::atomic::{AtomicBool, Ordering};
 
-use crate::invariant::FORBIDDEN_LOG;
+use crate::invariant::built_in::FORBIDDEN_LOG;
 use crate::run::Recorder;
 use crate::worker::protocol::LogLevel;
 

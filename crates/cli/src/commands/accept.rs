@@ -4,7 +4,8 @@ use std::fs;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, anyhow, ensure};
-use eventfuzz::internal::{DETECTED, FATAL, escape, save_new};
+use eventfuzz::internal::built_in::DETECTED;
+use eventfuzz::internal::{escape, save_new};
 use eventfuzz_engine::{Failure, Standing, Target, Verdict};
 
 use super::Status;
@@ -43,7 +44,7 @@ impl Args {
             None => (package.project.seeds(&target.name), seed(target, &self.file)?),
         };
         let is_promoted = passes && is_within(&self.file, &defects);
-        let text = if is_promoted { former_labels(&self.file)? + &text } else { text };
+        let text = if is_promoted { target.remarks(&self.file)? + &text } else { text };
         let stem = self.file.file_stem().unwrap_or_default().to_string_lossy();
         // The library passes over hidden files.
         let stem = stem.trim_start_matches('.').replace('\\', "-");
@@ -84,7 +85,7 @@ fn seed(target: &Target, file: &Path) -> anyhow::Result<Entry> {
     let effect = match &verdict {
         Verdict::Failed(Failure { invariant, detail, .. }) => {
             text = format!("// Regression for {invariant}: {}\n{text}", escape(detail));
-            let needs_tool = DETECTED.iter().chain(&FATAL[3..]).any(|name| name == invariant);
+            let needs_tool = DETECTED.contains(&invariant.as_str());
             let what = if needs_tool { "a campaign with these detectors" } else { "`cargo test`" };
             format!("{what} now fails with {invariant} until the bug is fixed")
         }
@@ -124,12 +125,4 @@ fn new_failure(target: &Target, file: &Path) -> anyhow::Result<Failure> {
 fn is_within(file: &Path, folder: &Path) -> bool {
     let both = fs::canonicalize(file).ok().zip(fs::canonicalize(folder).ok());
     both.is_some_and(|(file, folder)| file.parent() == Some(&folder))
-}
-
-/// A fixed defect's comments, reason and link, as comments for the seed that it becomes.
-fn former_labels(defect: &Path) -> anyhow::Result<String> {
-    let source = fs::read_to_string(defect)?;
-    let lines = source.lines().map(|line| line.trim_start_matches(['\u{feff}', ' ', '\t']));
-    let kept = lines.filter(|line| ["//", "reason", "link"].iter().any(|s| line.starts_with(s)));
-    Ok(kept.map(|line| format!("// {}\n", line.trim_start_matches(['/', ' ']))).collect())
 }

@@ -9,7 +9,7 @@ use std::process;
 use std::time::SystemTime;
 
 use anyhow::Context;
-use eventfuzz::internal::write_atomic;
+use eventfuzz::internal::{FORMAT, write_atomic};
 use eventfuzz_engine::Target;
 use serde::Serialize;
 
@@ -32,6 +32,7 @@ pub struct Report {
 /// What the report of every command says.
 #[derive(Serialize)]
 pub struct Header {
+    format: u32,
     /// When the run ended.
     time: String,
     version: &'static str,
@@ -49,7 +50,7 @@ struct Totals {
 impl Header {
     pub fn new(rustc: String) -> Self {
         let time = humantime::format_rfc3339_millis(SystemTime::now()).to_string();
-        Self { time, version: env!("CARGO_PKG_VERSION"), rustc }
+        Self { format: FORMAT, time, version: env!("CARGO_PKG_VERSION"), rustc }
     }
 }
 

@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 use std::fs;
 
 use bytes::Bytes;
-use eventfuzz::internal::{FATAL, HANG, PANIC};
+use eventfuzz::internal::built_in::{FATAL, HANG, PANIC};
 use eventfuzz::worker::protocol::Hello;
 use eventfuzz_engine::{Campaign, Failure, Halt, Session, Standing, Stop, Target, Verdict};
 

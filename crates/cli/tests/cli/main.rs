@@ -15,4 +15,5 @@ mod run;
 mod sabotage;
 mod scale;
 mod steering;
+mod stored;
 mod support;

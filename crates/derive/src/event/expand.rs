@@ -97,27 +97,39 @@ fn members(fields: &Fields, path: &TokenStream, write_tag: &TokenStream) -> Item
     let members: Vec<_> = fields.all.iter().map(|field| &field.member).collect();
     let values: Vec<_> = (0..members.len()).map(|index| format_ident!("__field{index}")).collect();
     let widths: Vec<_> = fields.all.iter().map(width).collect();
-    let operands: Vec<_> = fields.all.iter().map(operand).collect();
+    let decodes = fields.all.iter().zip(&widths).map(|(field, width)| {
+        call(field, "decode", quote!(ef::next_field(&mut __record, #width), __pool))
+    });
+    let encodes = fields.all.iter().zip(&widths).zip(&values).map(|((field, width), value)| {
+        call(field, "encode", quote!(#value, __tape, __at.advance(#width)))
+    });
     let descriptions = fields.all.iter().map(describe);
     Items {
         width: quote!(0 #(+ #widths)*),
         shape: quote!(ef::Fields::new(#name, ef::Style::#style, ::std::vec![#(#descriptions),*])),
-        decode: quote! {
-            #path { #(#members: ef::Operand::decode(&#operands, ef::next_field(&mut __record, #widths), __pool)),* }
-        },
+        decode: quote!(#path { #(#members: #decodes),* }),
         encode: quote! {
             #path { #(#members: #values),* } => {
                 #write_tag
-                #(ef::Operand::encode(&#operands, #values, __tape, __at.advance(#widths))?;)*
+                #(#encodes?;)*
                 ::core::result::Result::Ok(())
             }
         },
     }
 }
 
-fn operand(Field { ty, storage, .. }: &Field) -> TokenStream {
-    match storage {
-        Storage::Plain => quote_spanned!(ty.span()=> ef::Plain::<#ty>(::core::marker::PhantomData)),
+/// Calls a method of the field's operand, or else the function of that name in its `Event` impl.
+fn call(field: &Field, name: &str, arguments: TokenStream) -> TokenStream {
+    let (ty, name) = (field.ty, format_ident!("{name}"));
+    match operand(field) {
+        Some(operand) => quote!(ef::Operand::#name(&#operand, #arguments)),
+        None => quote!(<#ty as ::eventfuzz::Event>::#name(#arguments)),
+    }
+}
+
+fn operand(Field { ty, storage, .. }: &Field) -> Option<TokenStream> {
+    Some(match storage {
+        Storage::Plain => return None,
         Storage::Range(min, max) => {
             quote_spanned!(ty.span()=> ef::Range::<#ty>::of::<#ty>(#min, #max))
         }
@@ -125,7 +137,7 @@ fn operand(Field { ty, storage, .. }: &Field) -> TokenStream {
         Storage::Entropy => {
             quote_spanned!(ty.span()=> ef::Entropy::<#ty>(::core::marker::PhantomData))
         }
-    }
+    })
 }
 
 fn width(field: &Field) -> TokenStream {
@@ -145,7 +157,7 @@ fn width(field: &Field) -> TokenStream {
 
 fn describe(field: &Field) -> TokenStream {
     let Field { ty, aliases, .. } = field;
-    let (operand, width) = (operand(field), width(field));
+    let (described, width) = (call(field, "describe", quote!(__shapes)), width(field));
     let name = match &field.member {
         Member::Named(ident) => ident.unraw().to_string(),
         Member::Unnamed(_) => String::new(),
@@ -157,13 +169,14 @@ fn describe(field: &Field) -> TokenStream {
     let tokens = (field.tokens.iter())
         .map(|t| quote_spanned!(ty.span()=> #shapes.set_tokens::<#ty>(#shape, &#t);));
     let default = match &field.default {
-        Some(value) => quote! {
-            ::core::option::Option::Some(|__tape, __at| ef::Operand::encode(&#operand, &(#value), __tape, __at))
-        },
+        Some(value) => {
+            let write = call(field, "encode", quote!(&(#value), __tape, __at));
+            quote!(::core::option::Option::Some(|__tape, __at| #write))
+        }
         None => quote!(::core::option::Option::None),
     };
     quote!({
-        let #shape = ef::Operand::describe(&#operand, #shapes);
+        let #shape = #described;
         #(#max_len)*
         #(#tokens)*
         ef::Field { name: #name, aliases: &[#(#aliases),*], shape: #shape, width: #width, default: #default }

@@ -31,7 +31,7 @@ enum WithData {
 
 #[derive(Invariant)]
 enum Reserved {
-    Panic,
+    DataRace,
 }
 
 fn main() {}

@@ -34,7 +34,7 @@ pub enum Outgoing {
 
 pub struct TooManyResets;
 
-#[derive(Clone, Copy, Default, Hash, PartialEq)]
+#[derive(Clone, Copy, Default, Hash, PartialEq, Debug)]
 pub enum Phase {
     #[default]
     Open,

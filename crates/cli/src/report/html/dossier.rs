@@ -5,6 +5,7 @@ use std::fs;
 use std::path::{Path, PathBuf};
 
 use bytes::Bytes;
+use eventfuzz::internal::check_format;
 use eventfuzz_engine::{Halt, Loaded, Target};
 use serde::Deserialize;
 
@@ -53,9 +54,21 @@ pub(super) struct Sighting {
     pub found_after_seconds: f64,
 }
 
+/// A report in the history. Its campaigns are read only once its format is known.
 #[derive(Deserialize)]
 struct Saved {
-    targets: Vec<Campaign>,
+    #[serde(default)]
+    format: u32,
+    #[serde(default)]
+    targets: serde_json::Value,
+}
+
+impl Saved {
+    fn campaigns(text: &str) -> anyhow::Result<Vec<Campaign>> {
+        let Self { format, targets } = serde_json::from_str(text)?;
+        check_format(format).map_err(anyhow::Error::msg)?;
+        Ok(serde_json::from_value(targets)?)
+    }
 }
 
 impl Dossier {
@@ -76,8 +89,8 @@ impl Dossier {
             warnings: warning.into_iter().collect(),
         };
         for (file, text) in dossier.read_all(&target.campaigns.join("history"), "json") {
-            match serde_json::from_str::<Saved>(&text) {
-                Ok(saved) => dossier.campaigns.extend(saved.targets),
+            match Saved::campaigns(&text) {
+                Ok(campaigns) => dossier.campaigns.extend(campaigns),
                 Err(error) => {
                     dossier.warnings.push(format!("{} is left out: {error}", word(&file)))
                 }
