@@ -20,7 +20,8 @@ use crate::output::counted;
 use crate::package::FuzzPackage;
 
 pub fn page(package: &FuzzPackage, dossiers: &[Dossier]) -> String {
-    let Header { time, version, rustc } = Header::new(package.rustc.short_version_string.clone());
+    let Header { time, version, rustc, .. } =
+        Header::new(package.rustc.short_version_string.clone());
     let project = escape(&package.project.root.file_name().unwrap_or_default().to_string_lossy());
     let page = html! {
         (DOCTYPE)
