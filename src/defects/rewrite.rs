@@ -36,12 +36,16 @@ impl Defects {
         Ok(needs)
     }
 
-    /// The comments, reason and link of the defect at `path`, all as comments.
-    pub fn remarks(vocabulary: &'static Vocabulary, path: &Path) -> Result<String, Error> {
+    /// The invariant of the defect at `path`, and its comments, reason and link as comments.
+    pub fn remarks(
+        vocabulary: &'static Vocabulary,
+        path: &Path,
+    ) -> Result<(String, String), Error> {
         let source = text::read_file(path)?;
-        let text::Document { reason, link, .. } = text::parse(vocabulary, &source, path)?;
+        let text::Document { invariant, reason, link, .. } =
+            text::parse(vocabulary, &source, path)?;
         let labels = [("reason", reason), ("link", link)].into_iter();
         let labels = labels.filter_map(|(name, text)| Some(format!("// {name}: {:?}\n", text?)));
-        Ok(text::comments(&source) + &labels.collect::<String>())
+        Ok((invariant.unwrap_or_default(), text::comments(&source) + &labels.collect::<String>()))
     }
 }

@@ -59,6 +59,8 @@ pub struct Hello {
 pub struct Setup {
     /// Look for heap and threads that grow on every repeat of a program.
     pub leaks: bool,
+    /// Arithmetic wraps, so a known defect that passes may not be fixed.
+    pub wraps: bool,
     /// The functions that must not be called.
     pub forbidden_calls: Vec<Counters>,
     /// The mildest level at which nothing must be logged.
@@ -212,7 +214,7 @@ pub enum Request {
         /// The program.
         program: Bytes,
     },
-    /// Gives a known defect's comments and labels, as comments. Answered by [`Reply::Remarks`].
+    /// Reads a known defect. Answered by [`Reply::Remarks`].
     Remarks(PathBuf),
     /// Brings `corpus/<target>` in line with the seeds, or only compares them.
     /// Answered by [`Reply::Stale`].
@@ -255,8 +257,8 @@ pub enum Reply {
     Known(Option<String>),
     /// The kinds of event that a known defect now needs.
     Needs(Vec<String>),
-    /// Lines of comment.
-    Remarks(String),
+    /// A known defect's invariant, and its comments and other labels as comments.
+    Remarks(String, String),
     /// The corpus files that were missing, different or left over.
     Stale(Vec<PathBuf>),
 }

@@ -76,8 +76,8 @@ impl Target {
         self.spawn()?.read(&[file])?.remove(0).map_err(|message| anyhow!(message))
     }
 
-    /// A known defect's comments, reason and link, as comments for the seed that it becomes.
-    pub fn remarks(&self, defect: &Path) -> anyhow::Result<String> {
+    /// A known defect's invariant, and its other labels as comments for the seed that it becomes.
+    pub fn remarks(&self, defect: &Path) -> anyhow::Result<(String, String)> {
         Ok(self.spawn()?.remarks(path::absolute(defect)?)?)
     }
 

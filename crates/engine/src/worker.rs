@@ -130,8 +130,8 @@ impl Worker {
         ask!(self, Request::Shrink(program, time), Reply::Smallest(program) => program)
     }
 
-    pub(crate) fn remarks(&mut self, defect: PathBuf) -> Result<String, Halt> {
-        ask!(self, Request::Remarks(defect), Reply::Remarks(comments) => comments)
+    pub(crate) fn remarks(&mut self, defect: PathBuf) -> Result<(String, String), Halt> {
+        ask!(self, Request::Remarks(defect), Reply::Remarks(invariant, rest) => (invariant, rest))
     }
 
     /// Sends `ShrinkFatal` or `Verdict`, and gives the next candidate or the smallest program.

@@ -4,6 +4,7 @@ use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::{Duration, Instant};
 use std::{fs, thread};
 
+use super::origin;
 use super::resources::{heap_growth, threads};
 use crate::invariant::built_in::{HEAP_LEAK, THREAD_LEAK};
 use crate::program::Tape;
@@ -33,7 +34,7 @@ pub(super) fn check(runner: &mut Runner, tape: &Tape, rigour: Rigour) {
         if adds_threads && repeats == thread_repeats {
             if stay_running(threads_before + repeats, patience, runner, tape) {
                 let detail = "each run leaves a thread running".to_owned();
-                leak(runner, THREAD_LEAK, detail, "the threads");
+                leak(runner, tape, THREAD_LEAK, detail);
             }
             // What the threads held has been counted as growth.
             return;
@@ -42,7 +43,7 @@ pub(super) fn check(runner: &mut Runner, tape: &Tape, rigour: Rigour) {
             repeats >= heap_repeats || total >= 16 << 20 || started.elapsed() > patience;
         if !adds_threads && repeats >= LEAST_REPEATS && is_enough {
             let detail = format!("each run leaves at least {least} more bytes allocated");
-            return leak(runner, HEAP_LEAK, detail, "the heap");
+            return leak(runner, tape, HEAP_LEAK, detail);
         }
     }
 }
@@ -58,9 +59,11 @@ fn stay_running(count: usize, patience: Duration, runner: &mut Runner, tape: &Ta
     threads() >= count
 }
 
-fn leak(runner: &mut Runner, invariant: &'static str, detail: String, site: &str) {
+/// A thread that is left running holds blocks too, which tell where it was started.
+fn leak(runner: &mut Runner, tape: &Tape, invariant: &'static str, detail: String) {
     HAS_LEAKED.store(true, Ordering::Relaxed);
-    runner.recorder.violate(invariant, detail, site);
+    let origin = origin::of_leak(&mut || runner.run(tape)).unwrap_or(0);
+    runner.recorder.violate(invariant, detail, format!("allocation site {origin}"));
 }
 
 pub(super) fn is_worn_out(memory_limit: u64) -> bool {

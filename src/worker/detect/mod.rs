@@ -6,6 +6,8 @@ mod leaks;
 #[cfg(any(feature = "log", feature = "tracing"))]
 mod logs;
 #[cfg(target_os = "linux")]
+mod origin;
+#[cfg(target_os = "linux")]
 mod resources;
 
 use super::protocol::Setup;

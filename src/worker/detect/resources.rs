@@ -44,6 +44,7 @@ unsafe fn counted(block: Block, sign: isize) -> Block {
     if IS_COUNTING.load(Relaxed) {
         // SAFETY: the caller vouches for the block.
         GROWTH.fetch_add(sign * unsafe { malloc_usable_size(block) }.cast_signed(), Relaxed);
+        super::origin::note(block.addr(), sign > 0);
     }
     block
 }

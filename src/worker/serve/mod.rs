@@ -100,7 +100,8 @@ impl Worker {
                 if !strict {
                     self.search.auditor.defects = self.target.defects(&mut self.search.runner)?;
                 }
-                Reply::Warnings(self.search.auditor.defects.stale.clone())
+                let stale = &self.search.auditor.defects.stale;
+                Reply::Warnings(if setup.wraps { Vec::new() } else { stale.clone() })
             }
             Request::Read(paths) => {
                 let read =
@@ -163,7 +164,10 @@ impl Worker {
                 self.step_over(&self.decode(&program), fatal);
                 Reply::Done
             }
-            Request::Remarks(defect) => Reply::Remarks(Defects::remarks(self.vocabulary, &defect)?),
+            Request::Remarks(defect) => {
+                let (invariant, remarks) = Defects::remarks(self.vocabulary, &defect)?;
+                Reply::Remarks(invariant, remarks)
+            }
             Request::Widen { defect, program } => {
                 let tape = self.decode(&program);
                 Reply::Needs(Defects::widen(&mut self.search.runner, &defect, &tape)?)

@@ -3,7 +3,7 @@
 use std::fs;
 use std::path::{Path, PathBuf};
 
-use anyhow::{Context, anyhow, ensure};
+use anyhow::{Context, anyhow, bail, ensure};
 use eventfuzz::internal::built_in::DETECTED;
 use eventfuzz::internal::{escape, save_new};
 use eventfuzz_engine::{Failure, Standing, Target, Verdict};
@@ -39,12 +39,21 @@ impl Args {
             let name = name.strip_suffix(".ron").unwrap_or(&name);
             return widen(target, &self.file, defects.join(format!("{name}.ron")));
         }
-        let (folder, Entry { text, effect, passes }) = match self.known {
+        let (folder, Entry { mut text, effect, passes }) = match self.known {
             Some(reason) => (defects.clone(), defect(target, &self.file, reason)?),
             None => (package.project.seeds(&target.name), seed(target, &self.file)?),
         };
         let is_promoted = passes && is_within(&self.file, &defects);
-        let text = if is_promoted { target.remarks(&self.file)? + &text } else { text };
+        if is_promoted {
+            let (invariant, remarks) = target.remarks(&self.file)?;
+            if let Some(advice) = package.options.detectors.advice_to_see(&invariant) {
+                bail!(
+                    "{} is a known {invariant}; to see if it is fixed, {advice}",
+                    word(&self.file)
+                );
+            }
+            text.insert_str(0, &remarks);
+        }
         let stem = self.file.file_stem().unwrap_or_default().to_string_lossy();
         // The library passes over hidden files.
         let stem = stem.trim_start_matches('.').replace('\\', "-");
@@ -90,7 +99,7 @@ fn seed(target: &Target, file: &Path) -> anyhow::Result<Entry> {
             format!("{what} now fails with {invariant} until the bug is fixed")
         }
         Verdict::Known { name, .. } => format!("it ends in the known defect `{name}`"),
-        Verdict::Passed { .. } => "it passes, and `cargo test` keeps it so".to_owned(),
+        Verdict::Passed { .. } => "it passes, and `cargo test` and campaigns keep it so".to_owned(),
     };
     Ok(Entry { text, effect, passes: matches!(verdict, Verdict::Passed { .. }) })
 }

@@ -34,6 +34,9 @@ impl Args {
 }
 
 fn section(title: &str, items: &[Described]) {
+    if items.is_empty() {
+        return;
+    }
     say!("  {title}");
     let width = items.iter().map(|item| item.name.chars().count()).max().unwrap_or(0);
     for Described { name, description } in items {

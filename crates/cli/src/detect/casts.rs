@@ -1,14 +1,16 @@
 //! `--truncation`: builds a copy of the source in which each cast that clippy doubts is checked.
 
 use std::collections::BTreeMap;
+use std::collections::btree_map::Entry;
 use std::fs;
 use std::ops::Range;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use anyhow::Context;
 use cargo_metadata::diagnostic::Diagnostic;
 use eventfuzz::internal::LOSSY_CAST_MARK;
 
+use super::macro_cast::mended_span;
 use crate::compile::{Built, DoesNotCompile, Recipe};
 use crate::output::{canonical, counted};
 use crate::package::FuzzPackage;
@@ -41,12 +43,10 @@ pub fn with_checks(
     let mut casts = find(package, names)?;
     loop {
         let count = casts.values().map(BTreeMap::len).sum();
-        note!("checking {}", counted(count, "cast"));
+        note!("building a copy that checks {}", counted(count, "cast"));
         let mut rewritten = BTreeMap::new();
         for (file, casts) in &casts {
-            let source = fs::read_to_string(file)
-                .with_context(|| format!("cannot read {}", file.display()))?;
-            rewritten.insert(file.clone(), rewrite(&source, casts));
+            rewritten.insert(file.clone(), rewrite(&read(file)?, casts));
         }
         let scratch = Scratch::open(package, "truncation", casts.keys(), rewritten)?;
         let error = match build(&scratch.package(package)?) {
@@ -76,7 +76,7 @@ fn find(package: &FuzzPackage, names: &[String]) -> anyhow::Result<Casts> {
     let mut local = package.instrumented()?;
     local.retain(|package| package.source.is_none());
     let recipe = Recipe::lint(local, &[TRUNCATION, SIGN_LOSS, WRAP]);
-    let mut casts = Casts::new();
+    let (mut casts, mut sources) = (Casts::new(), BTreeMap::new());
     for Diagnostic { code, message, spans, .. } in package.lint(&recipe, names)? {
         let lint = code.and_then(|code| recipe.flags.iter().find(|it| it[2..] == code.code));
         // Such as: casting `u64` to `u8` may truncate the value
@@ -88,10 +88,22 @@ fn find(package: &FuzzPackage, names: &[String]) -> anyhow::Result<Casts> {
             continue;
         }
         let file = canonical(package.metadata.workspace_root.join(&span.file_name).as_ref());
-        let bytes = (span.byte_start as usize, span.byte_end as usize);
+        let source = match sources.entry(file.clone()) {
+            Entry::Occupied(entry) => entry.into_mut(),
+            Entry::Vacant(entry) => entry.insert(read(&file)?),
+        };
+        let (mut bytes, mut start) = (
+            (span.byte_start as usize, span.byte_end as usize),
+            (span.line_start, span.column_start),
+        );
+        if let Some(mended) = mended_span(source, bytes) {
+            let before = &source[..mended.0];
+            let column = before.chars().rev().take_while(|&c| c != '\n').count() + 1;
+            (bytes, start) = (mended, (before.matches('\n').count() + 1, column));
+        }
         let cast = casts.entry(file).or_default().entry(bytes).or_insert_with(|| Cast {
-            site: format!("{}:{}:{}", span.file_name, span.line_start, span.column_start),
-            lines: span.line_start..span.line_end + 1,
+            site: format!("{}:{}:{}", span.file_name, start.0, start.1),
+            lines: start.0..span.line_end + 1,
             from: (*from).to_owned(),
             to: (*to).to_owned(),
             lints: Vec::new(),
@@ -103,6 +115,10 @@ fn find(package: &FuzzPackage, names: &[String]) -> anyhow::Result<Casts> {
         |cast: &Cast| cast.lints.contains(&TRUNCATION) || bits(&cast.from) <= bits(&cast.to);
     casts.values_mut().for_each(|all| all.retain(|_, cast| is_doubted(cast)));
     Ok(casts)
+}
+
+fn read(file: &Path) -> anyhow::Result<String> {
+    fs::read_to_string(file).with_context(|| format!("cannot read {}", file.display()))
 }
 
 fn bits(integer: &str) -> Option<u32> {

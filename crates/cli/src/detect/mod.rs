@@ -2,6 +2,7 @@
 
 mod calls;
 mod casts;
+mod macro_cast;
 mod sanitizer;
 
 use anyhow::ensure;
@@ -75,6 +76,30 @@ impl Detectors {
         let sanitizer = self.sanitizer.map(|it| format!("--sanitizer {}", name(it)));
         switches.chain(calls).chain(logs).chain(sanitizer).collect()
     }
+
+    /// What to change, if a breach of `invariant` could go unseen.
+    pub fn advice_to_see(&self, invariant: &str) -> Option<&'static str> {
+        use eventfuzz::internal::built_in::*;
+        let blind = [
+            (PANIC, self.no_overflow_checks, "leave out --no-overflow-checks"),
+            (HEAP_LEAK, self.no_leak_checks, "leave out --no-leak-checks"),
+            (THREAD_LEAK, self.no_leak_checks, "leave out --no-leak-checks"),
+            (LOSSY_CAST, !self.truncation, "pass --truncation"),
+            (FORBIDDEN_CALL, self.panic_on.is_empty(), "pass the --panic-on that found it"),
+            (FORBIDDEN_LOG, self.fail_on_log.is_none(), "pass the --fail-on-log that found it"),
+            (
+                MEMORY_ERROR,
+                !matches!(self.sanitizer, Some(Sanitizer::Address)),
+                "pass --sanitizer address",
+            ),
+            (
+                DATA_RACE,
+                !matches!(self.sanitizer, Some(Sanitizer::Thread)),
+                "pass --sanitizer thread",
+            ),
+        ];
+        blind.iter().find(|it| it.1 && it.0.eq_ignore_ascii_case(invariant)).map(|it| it.2)
+    }
 }
 
 fn name(value: impl ValueEnum) -> String {
@@ -130,7 +155,7 @@ impl FuzzPackage {
         let calls = calls::locate(panic_on, &built)?;
         for (target, calls) in built.targets.iter_mut().zip(calls) {
             use LogLevel::*;
-            target.setup.forbidden_calls = calls;
+            (target.setup.forbidden_calls, target.setup.wraps) = (calls, *no_overflow_checks);
             target.setup.forbidden_logs =
                 fail_on_log.map(|level| [Error, Warn, Info, Debug, Trace][level as usize]);
         }

@@ -3,6 +3,7 @@
 use std::collections::BTreeMap;
 use std::path::Path;
 
+use eventfuzz::internal::built_in::{DATA_RACE, HEAP_LEAK, MEMORY_ERROR, THREAD_LEAK};
 use eventfuzz::worker::protocol::Described;
 use eventfuzz_engine::{Campaign, Notice, Standing, Stats, Stop, Summary, Target, Traffic};
 use serde::{Deserialize, Serialize};
@@ -135,7 +136,9 @@ impl TargetReport {
             self.add_invariant(name, description, stats.checks[rule], stats.waived[rule]);
         }
         for name in findings.iter().map(|finding| &finding.failure.invariant) {
-            if self.invariants.iter().all(|rule| rule.name != *name) {
+            // These are looked for in only some runs.
+            let is_sampled = [HEAP_LEAK, THREAD_LEAK, MEMORY_ERROR, DATA_RACE].contains(&&**name);
+            if !is_sampled && self.invariants.iter().all(|rule| rule.name != *name) {
                 self.add_invariant(name, "Built in.", stats.executions, false);
             }
         }

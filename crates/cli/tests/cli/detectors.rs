@@ -41,6 +41,10 @@ fn overflow_names_its_line_and_can_be_turned_off() {
         .says("with overflow")
         .says(&line_of("the overflow"));
     clean("overflow", "", &[]);
+    let scratch = patient("overflow", "overflow");
+    let defect = r#"(invariant: "Panic", reason: "", events: [(size: 300, text: "!", parts: [])])"#;
+    put(&scratch.folder("known_defects").join("wraps.ron"), defect);
+    scratch.run(&["--time=0s", "--no-overflow-checks"]).never_says("no longer reproduces");
     clean("overflow", "overflow", &["--no-overflow-checks"]);
 }
 
@@ -51,6 +55,10 @@ fn a_lossy_cast_is_found_unless_it_is_allowed() {
     let ended = found("casts", "cast", flags, "LossyCast").says("is made while compiling");
     let site = ended.finding().0["site"].as_str().unwrap();
     assert!(site.contains(&line_of("the lossy cast")) && !site.contains("truncation"), "{site}");
+    patient("casts", "macro")
+        .run(&[AMPLE, flags[0]])
+        .exits(1)
+        .says(&line_of("the cast in a macro"));
     clean("casts", "sound casts", flags);
     assert_eq!(read(CLINIC.join("src/lib.rs")), SOURCE);
 }
@@ -80,6 +88,13 @@ fn a_log_record_is_found_from_its_level_up() {
 fn a_heap_leak_is_found_and_caches_are_not() {
     found("heap", "heap", &["--memory-limit=256"], "HeapLeak").says("more bytes allocated");
     clean("heap", "caches", &[]);
+
+    let scratch = patient("heap", "two leaks");
+    let program = |size| format!(r#"events: [(size: {size}, text: "!", parts: [])]"#);
+    let known = format!(r#"(invariant: "HeapLeak", reason: "", {})"#, program(300));
+    put(&scratch.folder("known_defects").join("first.ron"), &known);
+    let ended = scratch.run(&[AMPLE]).exits(1);
+    assert_eq!(events(&ended.finding().1), [r#"(size: 301, text: "!", parts: [])"#]);
 }
 
 #[cfg(target_os = "linux")]
@@ -96,6 +111,9 @@ fn a_known_defect_rests_while_its_detector_is_off() {
         r#"(invariant: "ForbiddenCall", reason: "", events: [(size: 300, text: "!", parts: [])])"#;
     put(&scratch.folder("known_defects").join("rings.ron"), defect);
     scratch.run(&["--time=0s"]).exits(0).never_says("no longer reproduces");
+    let file = scratch.folder("known_defects").join("rings.ron");
+    scratch.tool("accept", &[file.to_str().unwrap()]).exits(2).says("pass the --panic-on");
+    assert!(file.exists());
 }
 
 #[cfg(target_os = "linux")]

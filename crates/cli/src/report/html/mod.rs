@@ -125,7 +125,7 @@ fn bars(title: &str, rows: Vec<(&str, &str, u64, bool)>) -> Markup {
     let most = rows.iter().map(|row| row.2).max().unwrap_or(0).max(1);
     html! {
         div {
-            h3 { (title) }
+            @if !rows.is_empty() { h3 { (title) } }
             table {
                 @for (name, description, count, is_waived) in rows {
                     tr title=(description) {
