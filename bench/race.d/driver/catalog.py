@@ -13,7 +13,7 @@ import checkout
 from checkout import ROOT, digest, run
 
 PLANTED = "bench/race.d/planted"
-NOT_SUBJECTS = ("crates/cli/", "crates/derive/", "crates/engine/")
+NOT_SUBJECTS = ("crates/cli/", "crates/derive/", "crates/engine/", "crates/live/", "crates/self-fuzz/")
 
 
 @dataclass(frozen=True)

@@ -1,9 +1,5 @@
 //! Turns eventfuzz on its own parsers. Each has a test named `survives_fuzzing`, which is brief
-//! unless it is given a budget:
-//!
-//! ```sh
-//! EVENTFUZZ_STEPS=1000000 cargo test survives_fuzzing
-//! ```
+//! unless it is given a budget.
 
 use eventfuzz::{Model, Seed, run_strict};
 

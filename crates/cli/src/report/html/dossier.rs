@@ -1,7 +1,6 @@
 //! All that is known of one target: its history, findings, states and lines.
 
 use std::collections::{BTreeMap, HashSet};
-use std::fs;
 use std::path::{Path, PathBuf};
 
 use bytes::Bytes;
@@ -12,12 +11,14 @@ use serde::Deserialize;
 use super::graph::Machine;
 use crate::compile::Built;
 use crate::coverage::{Measured, measure_target};
+use crate::input;
 use crate::output::{counted, word};
 use crate::package::FuzzPackage;
 use crate::report::target::{InvariantReport, KindReport, Sample};
 
 /// Lines are slow to count. Of a larger corpus, only the programs that each add something are run.
 const MOST_MEASURED: usize = 3000;
+const MAX_FILE_MIB: u64 = 256;
 const PROGRAMS_PER_SURVEY: usize = 1024;
 
 pub struct Dossier {
@@ -119,9 +120,9 @@ impl Dossier {
         files.sort();
         let mut texts = Vec::new();
         for file in files {
-            match fs::read_to_string(&file) {
+            match input::text(&file, MAX_FILE_MIB) {
                 Ok(text) => texts.push((file, text)),
-                Err(error) => self.warnings.push(format!("{} is left out: {error}", word(&file))),
+                Err(error) => self.warnings.push(format!("{error:#}; it is left out")),
             }
         }
         texts
