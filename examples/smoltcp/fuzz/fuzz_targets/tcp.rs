@@ -1,0 +1,1 @@
+eventfuzz::target!(smoltcp_example::Tcp);
