@@ -152,3 +152,17 @@ fn crossed_window_probes_keep_both_fins_out() {
         );
     }
 }
+
+#[test]
+fn window_update_cancels_the_timer_of_bytes_in_flight() {
+    let (mut client, mut server, _) = connect();
+    let one_left = server.poll(&client.write(WINDOW - 1));
+    client.poll(&one_left);
+    let shut = server.poll(&client.write(WINDOW));
+    // The fast retransmit goes past the window, and is lost.
+    assert_eq!((0..3).flat_map(|_| client.poll(&one_left)).count(), 1);
+    client.poll(&shut);
+    assert!(client.poll(&server.read()).is_empty());
+    assert_eq!((client.socket().send_queue(), client.timer()), (WINDOW - 1, None));
+    assert_eq!(server.timer(), None);
+}
