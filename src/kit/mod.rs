@@ -10,7 +10,10 @@ mod wire;
 pub use clock::{Alarm, Clock, ClockEvent, ClockRule, Wait};
 pub use differential::{Compare, Differential, DifferentialRule, Parsed};
 pub use heap::{Counting, Heap, HeapEvent, HeapRule};
-pub use pair::{Arrival, ChannelEvent, Endpoint, Pair, PairEvent, PairRule, Side};
+pub use pair::{
+    Arrival, ChannelEvent, Connect, Endpoint, Pair, PairEvent, PairRule, Side, Transfer,
+    TransferEvent, TransferRule,
+};
 #[cfg(feature = "tokio-util")]
 pub use stream::Codec;
 pub use stream::{Decode, Encoder, Input, Lie, Output, Stream, StreamEvent, StreamRule};

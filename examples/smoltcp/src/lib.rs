@@ -1,15 +1,17 @@
 //! Two of smoltcp's TCP sockets, with a stream each way over a bad link.
 
 use std::collections::VecDeque;
+use std::fmt::Debug;
+use std::hash::Hash;
 use std::time::{Duration, Instant};
 
-use eventfuzz::kit::{Arrival, ChannelEvent, ClockRule, Endpoint, Pair, PairEvent, PairRule, Side};
-use eventfuzz::{Context, Event, Invariant, Model};
+use eventfuzz::kit::{Arrival, ClockRule, Connect, Endpoint, Side, Transfer, TransferRule};
+use eventfuzz::{Context, Event};
 use smoltcp::iface::{Config, Interface, SocketHandle, SocketSet};
 use smoltcp::phy::{Device, Loopback, Medium, RxToken, TxToken};
 use smoltcp::socket::tcp::{RecvError, Socket, SocketBuffer, State};
 use smoltcp::time;
-use smoltcp::wire::{HardwareAddress, IpAddress, IpCidr};
+use smoltcp::wire::{HardwareAddress, IpAddress, IpCidr, Ipv4Packet, TcpPacket};
 
 const CLIENT: IpAddress = IpAddress::v4(192, 0, 2, 1);
 const SERVER: IpAddress = IpAddress::v4(192, 0, 2, 2);
@@ -22,7 +24,7 @@ pub struct Options {
     delay_acks: bool,
 }
 
-struct Host {
+pub struct Host {
     iface: Interface,
     sockets: SocketSet<'static>,
     handle: SocketHandle,
@@ -35,8 +37,13 @@ struct Host {
     ended: bool,
 }
 
-impl Host {
-    fn new(address: IpAddress, options: &Options, cx: &mut Context<Rule>) -> Self {
+impl Connect for Host {
+    type Config = Options;
+
+    fn new(side: Side, options: &Options, cx: &mut Context<TransferRule>) -> Self {
+        // With no timeout set, a socket retransmits for ever.
+        cx.waive(ClockRule::WaitEnds);
+        let address = [CLIENT, SERVER][side as usize];
         let (mut device, now) = (Loopback::new(Medium::Ip), time::Instant::ZERO);
         let mut config = Config::new(HardwareAddress::Ip);
         config.random_seed = cx.random();
@@ -55,6 +62,12 @@ impl Host {
         Self { iface, sockets, handle, device, outgoing, start: cx.now(), now, ended: false }
     }
 
+    fn state(&mut self) -> impl Hash + Debug {
+        self.socket().state() as u8
+    }
+}
+
+impl Host {
     fn socket(&mut self) -> &mut Socket<'static> {
         self.sockets.get_mut(self.handle)
     }
@@ -126,49 +139,13 @@ impl Endpoint for Host {
         // Before the handshake is over, `close` would abandon it.
         self.socket().may_send().then(|| self.socket().close()).is_some()
     }
-}
 
-#[derive(Event)]
-pub enum Ev {
-    Channel(ChannelEvent),
-    Pair(PairEvent),
-}
-
-#[derive(Invariant)]
-pub enum Rule {
-    Pair(PairRule),
-    Clock(ClockRule),
-}
-
-pub struct Tcp(Pair<Host>);
-
-impl Model for Tcp {
-    type Event = Ev;
-    type Invariant = Rule;
-    type Config = Options;
-
-    fn new(options: &Options, cx: &mut Context<Rule>) -> Self {
-        // With no timeout set, a socket retransmits for ever.
-        cx.waive(ClockRule::WaitEnds);
-        let mut pair = Pair::new(Host::new(CLIENT, options, cx), Host::new(SERVER, options, cx));
-        pair.open(Side::Client, 0);
-        pair.open(Side::Server, 0);
-        pair.poll(cx);
-        Self(pair)
-    }
-
-    fn apply(&mut self, event: &Ev, cx: &mut Context<Rule>) {
-        match event {
-            Ev::Channel(event) => self.0.act(event, cx),
-            Ev::Pair(event) => self.0.apply(event, cx),
-        }
-        cx.state((self.0.client.socket().state() as u8, self.0.server.socket().state() as u8));
-    }
-
-    fn finish(&mut self, cx: &mut Context<Rule>) {
-        self.0.finish(cx);
+    fn describe(&self, packet: &[u8]) -> String {
+        TcpPacket::new_unchecked(Ipv4Packet::new_unchecked(packet).payload()).to_string()
     }
 }
+
+pub type Tcp = Transfer<Host>;
 
 #[test]
 fn tcp() {

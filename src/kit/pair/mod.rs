@@ -1,8 +1,10 @@
 //! Two endpoints over a link that drops, duplicates and reorders datagrams.
 
 mod app;
+mod endpoint;
 mod ledger;
 mod patience;
+mod transfer;
 
 use std::collections::VecDeque;
 use std::ops::{Index, IndexMut};
@@ -10,10 +12,12 @@ use std::time::{Duration, Instant};
 
 use self::app::App;
 pub use self::app::ChannelEvent;
+pub use self::endpoint::{Arrival, Endpoint};
 use self::ledger::Ledger;
 use self::patience::Patience;
+pub use self::transfer::{Connect, Transfer, TransferEvent, TransferRule};
 use super::{Clock, ClockEvent, ClockRule, Wait};
-use crate::{Bytes, Context, Event, Invariant, Pick};
+use crate::{Context, Event, Invariant, Pick};
 
 /// One end of a [`Pair`].
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Event)]
@@ -86,65 +90,6 @@ pub enum PairRule {
     Intact,
     /// An endpoint that is given nothing new runs out of things to send and to deliver.
     OutputEnds,
-}
-
-/// What an [`Endpoint`] hands to its application.
-#[derive(Clone, Debug, PartialEq)]
-pub enum Arrival {
-    /// The next bytes of a channel.
-    Data {
-        /// The number that was given to [`Pair::sent`].
-        channel: u64,
-        /// Any amount: the pieces need not be those that were sent.
-        bytes: Bytes,
-    },
-    /// The orderly end of a channel.
-    End {
-        /// The number that was given to [`Pair::ended`].
-        channel: u64,
-    },
-}
-
-/// A sans-IO endpoint together with its application.
-pub trait Endpoint {
-    /// Takes a datagram from the peer.
-    fn receive(&mut self, datagram: &[u8], now: Instant);
-
-    /// The next thing that the application reads. It is drained before [`transmit`](Self::transmit).
-    fn read(&mut self) -> Option<Arrival>;
-
-    /// The next datagram for the peer.
-    fn transmit(&mut self, now: Instant) -> Option<Vec<u8>>;
-
-    /// When its timer is due.
-    fn deadline(&mut self) -> Option<Instant>;
-
-    /// Its timer fires, perhaps late or when nothing is due.
-    fn expire(&mut self, now: Instant);
-
-    /// Takes what it can of `bytes`, for a channel given to [`Pair::open`], and says how many.
-    /// The rest are offered again whenever the endpoint has been called.
-    fn write(&mut self, channel: u64, bytes: &[u8]) -> usize {
-        let _ = (channel, bytes);
-        0
-    }
-
-    /// Ends such a channel, after its last byte. If it returns false, it is asked again.
-    fn end(&mut self, channel: u64) -> bool {
-        let _ = channel;
-        false
-    }
-
-    /// Whether its handshake is unfinished. A stall then fails at a check of its own, so that a
-    /// known defect of the handshake hides no loss of data.
-    fn is_connecting(&mut self) -> bool {
-        false
-    }
-
-    /// Whether it waits on its peer, and has promised to give up in time.
-    fn is_on_timeout(&mut self) -> bool {
-        false
-    }
 }
 
 /// Applies [`PairEvent`]s to two [`Endpoint`]s, and checks [`PairRule`]s and [`ClockRule`]s.
@@ -377,7 +322,7 @@ impl<C: Endpoint, S: Endpoint> Pair<C, S> {
         self.offer(side);
         let sends_end = (0..MAX_BURST).any(|_| {
             let Some(datagram) = self.endpoint(side).transmit(cx.now()) else { return true };
-            cx.note(|| format!("{side:?} sends {} bytes", datagram.len()));
+            cx.note(|| format!("{side:?} sends {}", self.endpoint(side).describe(&datagram)));
             let queue = &mut self.in_flight[side.peer() as usize];
             if queue.len() < MAX_BURST {
                 queue.push_back(datagram);

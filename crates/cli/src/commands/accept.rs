@@ -26,6 +26,9 @@ pub struct Args {
     /// Widen the known defect of this name instead: the program is the same bug by another route
     #[arg(long, value_name = "DEFECT", conflicts_with = "known")]
     same_as: Option<String>,
+    /// Save it under this name [default: that of FILE]
+    #[arg(long, conflicts_with = "same_as")]
+    name: Option<PathBuf>,
     #[command(flatten)]
     detecting: Detecting,
 }
@@ -54,7 +57,13 @@ impl Args {
             }
             text.insert_str(0, &remarks);
         }
-        let stem = self.file.file_stem().unwrap_or_default().to_string_lossy();
+        let stem = self
+            .name
+            .as_ref()
+            .unwrap_or(&self.file)
+            .file_stem()
+            .unwrap_or_default()
+            .to_string_lossy();
         // The library passes over hidden files.
         let stem = stem.trim_start_matches('.').replace('\\', "-");
         // Comments aside, so that accepting a program again after its fix makes no second file.

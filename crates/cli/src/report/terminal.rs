@@ -49,7 +49,14 @@ impl TargetReport {
     pub(super) fn tables(&self) -> impl Iterator<Item = (&'static str, Vec<(&str, u64)>)> {
         let tables: [(_, Vec<_>); 4] = [
             ("Events that took effect", self.kinds.iter().map(|k| (&*k.name, k.applied)).collect()),
-            ("Invariants checked", self.invariants.iter().map(|i| (&*i.name, i.checks)).collect()),
+            (
+                "Invariants checked",
+                self.invariants
+                    .iter()
+                    .filter(|i| !i.waived)
+                    .map(|i| (&*i.name, i.checks))
+                    .collect(),
+            ),
             (
                 "Known defects stepped over",
                 self.known_defects.iter().map(|(k, v)| (&**k, *v)).collect(),

@@ -20,7 +20,10 @@ fn found(name: &'static str, case: &str, flags: &[&str], invariant: &str) -> End
     Running::start(pasted).end().exits(1).says(invariant);
 
     let file = finding["file"].as_str().unwrap();
-    scratch.tool("accept", &[&[file, "--known=later"], flags].concat()).exits(0);
+    scratch
+        .tool("accept", &[&[file, "--known=later", "--name=open"], flags].concat())
+        .exits(0)
+        .says("open.ron");
     scratch.run(&[&[BRIEF], flags].concat()).exits(0).says("Known defects stepped over");
     ended
 }
