@@ -3,7 +3,10 @@
 use std::collections::VecDeque;
 use std::time::{Duration, Instant};
 
-use eventfuzz::kit::{Arrival, ChannelEvent, ClockRule, Endpoint, Pair, PairEvent, PairRule, Side};
+use eventfuzz::kit::{
+    Arrival, ChannelEvent, ClockRule, Connect, Endpoint, Pair, PairEvent, PairRule, Side, Transfer,
+    TransferRule,
+};
 use eventfuzz::{Context, Event, Invariant, Model};
 
 const SOUND: u8 = 0;
@@ -131,6 +134,18 @@ impl<const FAULT: u8> Endpoint for Node<FAULT> {
     fn is_on_timeout(&mut self) -> bool {
         self.lingers
     }
+
+    fn describe(&self, datagram: &[u8]) -> String {
+        format!("{} {}", ["ACK", "DATA", "END"][usize::from(datagram[0])], datagram[1])
+    }
+}
+
+impl<const FAULT: u8> Connect for Node<FAULT> {
+    type Config = ();
+
+    fn new(_: Side, _: &(), _: &mut Context<TransferRule>) -> Self {
+        Self::default()
+    }
 }
 
 #[derive(Event)]
@@ -250,6 +265,19 @@ fn a_sound_protocol_passes() {
 #[test]
 fn a_writer_that_stays_blocked_is_caught() {
     assert_caught::<Streams<STAYS_BLOCKED>>("Arrives", "lacks");
+}
+
+#[test]
+fn a_transfer_opens_a_channel_each_way_and_describes_its_datagrams() {
+    for (by, to) in [("Client", "Server"), ("Server", "Client")] {
+        let write = format!("Channel(Write(by: {by}, channel: 0, len: 2))");
+        let program = format!("(events: [{write}, Pair(DropAll(to: {to}))])").parse().unwrap();
+        let sound = eventfuzz::trace::<Transfer<Node<SOUND>>>(&program);
+        assert_eq!(sound.violations, []);
+        assert!(sound.trace.unwrap().contains(&format!("{to} sends ACK 1")));
+        let faulty = eventfuzz::run_strict::<Transfer<Node<NEVER_RESENDS>>>(&program);
+        assert!(faulty.violations[0].invariant.ends_with("Arrives"));
+    }
 }
 
 #[test]

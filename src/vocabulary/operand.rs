@@ -80,7 +80,6 @@ impl<T: Integer> Operand for Range<T> {
 
 /// The bytes that a value from `min` to `max` takes.
 pub const fn range_width(min: i128, max: i128) -> usize {
-    assert!(min <= max, "the range is empty: put its lower end first");
     span_width(max.abs_diff(min))
 }
 

@@ -1,12 +1,13 @@
-//! Finds a macro's `operand as $t`, where the compiler's span runs from an earlier `$t` to the operand.
+//! Finds a macro's `operand as $t`, where the compiler's span runs from an earlier `$t` to the `as`.
 
 /// The bytes of the cast itself, if `start..end` is such a span.
 pub fn mended_span(source: &str, (start, end): (usize, usize)) -> Option<(usize, usize)> {
-    let after = source.get(end..)?.trim_start().strip_prefix("as")?.trim_start();
+    let after = source.get(end..)?.trim_start();
     let name = &after[..after.len() - after.strip_prefix('$')?.trim_start_matches(is_word).len()];
-    let text = source.get(start..end)?;
+    let text = source.get(start..end)?.strip_suffix("as")?.trim_end();
     let rest = text.strip_prefix(name).filter(|rest| !rest.starts_with(is_word))?;
-    Some((end - rest.len() + before_operand(rest).len(), source.len() - after.len() + name.len()))
+    let operand = start + name.len() + before_operand(rest).len();
+    Some((operand, source.len() - after.len() + name.len()))
 }
 
 fn is_word(c: char) -> bool {
@@ -50,9 +51,9 @@ mod tests {
             ("{ S { a: ", "u64::MAX"),
         ] {
             let source = format!("fn f() -> $t {before}{operand} as $t }}");
-            let (start, end) = mended_span(&source, (10, source.rfind(" as").unwrap())).unwrap();
+            let (start, end) = mended_span(&source, (10, source.rfind(" $t").unwrap())).unwrap();
             assert_eq!(source[start..end], format!("{operand} as $t"));
         }
-        assert_eq!(mended_span("$total as u32 as $t", (0, 13)), None);
+        assert_eq!(mended_span("$total as u32 as $t", (0, 16)), None);
     }
 }

@@ -145,7 +145,11 @@ fn width(field: &Field) -> TokenStream {
     match &field.storage {
         Storage::Plain => quote_spanned!(ty.span()=> <#ty as ::eventfuzz::Event>::WIDTH),
         Storage::Range(min, max) => quote_spanned! {min.span()=>
-            const { ef::range_width(::core::convert::identity::<#ty>(#min) as i128, ::core::convert::identity::<#ty>(#max) as i128) }
+            const {
+                let __ends: [#ty; 2] = [#min, #max];
+                ::core::assert!(__ends[0] <= __ends[1], "the range is empty: put its lower end first");
+                ef::range_width(__ends[0] as i128, __ends[1] as i128)
+            }
         },
         Storage::Table(table) => {
             let operand = operand(field);
