@@ -80,10 +80,15 @@ def keep(built, place):
         place.with_suffix(".new").rename(place)
 
 
+def target_folder(home, kind):
+    """One for each side: cargo would take the two copies of a workspace for the same packages."""
+    return TARGET / f"{kind}-{home.parent.name}"
+
+
 def cargo_fuzz(home, only):
-    flags = "--sanitizer", "none", "--release", "--target-dir", TARGET / "fuzz"
+    flags = "--sanitizer", "none", "--release", "--target-dir", target_folder(home, "fuzz")
     run("cargo", "fuzz", "build", *flags, *only, cwd=home, env={"RUSTFLAGS": "-Cdebuginfo=0"})
-    return TARGET / "fuzz" / host() / "release"
+    return target_folder(home, "fuzz") / host() / "release"
 
 
 def no_libfuzzer():
@@ -96,9 +101,9 @@ def no_libfuzzer():
 
 
 def cargo(home, only):
-    flags = "--release", "--manifest-path", "fuzz/Cargo.toml", "--target-dir", TARGET / "plain"
+    flags = "--release", "--manifest-path", "fuzz/Cargo.toml", "--target-dir", target_folder(home, "plain")
     run("cargo", "build", *flags, *(f"--bin={name}" for name in only), cwd=home, env=no_libfuzzer())
-    return TARGET / "plain" / "release"
+    return target_folder(home, "plain") / "release"
 
 
 def prepare(side, subject, kinds=()):
