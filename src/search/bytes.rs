@@ -2,7 +2,7 @@
 
 use super::Generator;
 use crate::program::{Site, Tape};
-use crate::vocabulary::shape::{Blob, Content};
+use crate::vocabulary::shape::{Blob, Content, Shape};
 
 /// What separates things in most protocols, and what trips up their decoders.
 const DELIMITERS: [&[u8]; 22] = [
@@ -29,6 +29,8 @@ const DELIMITERS: [&[u8]; 22] = [
     "é".as_bytes(),
     "\u{feff}".as_bytes(),
 ];
+
+const PUNCTUATION: &[u8] = br##"!"#$%&'()*+,-./:;<=>?@[\]^_`{|}~"##;
 
 /// The search grows a blob to this length at most. Seeds may hold longer ones.
 const MAX_GROWTH: usize = 1 << 17;
@@ -98,6 +100,53 @@ impl Generator {
             .iter()
             .for_each(|part| bytes.extend_from_slice(part));
         bytes.truncate(MAX_GROWTH.max(tape.handle(site.at).len));
+        tape.set_blob(site.at, blob, &bytes);
+        self.bytes = bytes;
+    }
+
+    /// Makes an edit or two in one of the program's blobs, most likely a long one.
+    pub(super) fn respell(&mut self, tape: &mut Tape, donor: &Tape) {
+        let (mut chosen, mut total) = (None, 0);
+        self.sites.clear();
+        tape.sites(tape.config_site(), &mut self.sites);
+        (0..tape.len()).for_each(|event| tape.sites(tape.event_site(event), &mut self.sites));
+        for &site in &self.sites {
+            if let Shape::Blob(blob) = tape.shape(site) {
+                let weight = 1 + tape.handle(site.at).len.min(64);
+                total += weight;
+                if self.rng.usize(..total) < weight {
+                    chosen = Some((site, blob));
+                }
+            }
+        }
+        let Some((site, blob)) = chosen else { return self.mutate(tape, donor, None) };
+        for _ in 0..self.spread(1) {
+            if self.rng.bool() && !without!("slips") {
+                self.slip(tape, site, blob);
+            } else {
+                self.edit_blob(tape, site, blob);
+            }
+        }
+    }
+
+    /// Adds, changes or drops one character, as a typist might.
+    fn slip(&mut self, tape: &mut Tape, site: Site, blob: &Blob) {
+        let mut bytes = std::mem::take(&mut self.bytes);
+        bytes.clear();
+        bytes.extend_from_slice(tape.bytes(site.at));
+        let at = self.rng.usize(..=bytes.len());
+        let new = match self.rng.u8(..4) {
+            0 => self.rng.u8(..128),
+            1 => DELIMITERS[self.rng.usize(..DELIMITERS.len())][0],
+            _ => PUNCTUATION[self.rng.usize(..PUNCTUATION.len())],
+        };
+        match (self.rng.u8(..8), bytes.get_mut(at)) {
+            (0, Some(byte)) if byte.is_ascii_alphabetic() => *byte ^= b'a' ^ b'A',
+            (1, Some(_)) => drop(bytes.remove(at)),
+            (2, Some(&mut byte)) => bytes.insert(at, byte),
+            (3 | 4, Some(byte)) => *byte = new,
+            _ => bytes.insert(at, new),
+        }
         tape.set_blob(site.at, blob, &bytes);
         self.bytes = bytes;
     }

@@ -32,6 +32,7 @@ use crate::Violation;
 use crate::defects::{Auditor, Defects, Verdict};
 use crate::program::Tape;
 use crate::run::{Rigour, Runner};
+use crate::vocabulary::shape::Shape;
 
 /// The instrumentation of the code under test.
 pub(crate) trait Probe {
@@ -80,6 +81,7 @@ impl Search {
         seed: u64,
     ) -> Self {
         let vocabulary = runner.subject.vocabulary();
+        let has_bytes = vocabulary.shapes.all.iter().any(|shape| matches!(shape, Shape::Blob(_)));
         runner.observe();
         Self {
             runner,
@@ -92,7 +94,7 @@ impl Search {
             blind: Blind::default(),
             probe,
             corpus: Corpus::default(),
-            portfolio: Portfolio::default(),
+            portfolio: Portfolio::new(has_bytes && !without!("respelling")),
             solver: Solver::default(),
             turns: 0,
             tape: Tape::new(vocabulary),

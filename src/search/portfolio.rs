@@ -12,10 +12,18 @@ pub(super) enum Strategy {
     Mutate,
     /// Trims a new entry and solves its comparisons.
     Study,
+    /// A corpus entry with a slip or two in its bytes.
+    Respell,
 }
 
-const STRATEGIES: [Strategy; 5] =
-    [Strategy::Fresh, Strategy::Branch, Strategy::Extend, Strategy::Mutate, Strategy::Study];
+const STRATEGIES: [Strategy; 6] = [
+    Strategy::Fresh,
+    Strategy::Branch,
+    Strategy::Extend,
+    Strategy::Mutate,
+    Strategy::Study,
+    Strategy::Respell,
+];
 
 #[derive(Clone, Copy, Default)]
 struct Account {
@@ -25,27 +33,33 @@ struct Account {
     recent_finds: f64,
 }
 
-#[derive(Default)]
-pub(super) struct Portfolio([Account; STRATEGIES.len()]);
+/// An account for each of the first strategies.
+pub(super) struct Portfolio(Vec<Account>);
 
 impl Portfolio {
     /// The share that each strategy keeps even when it finds nothing, since bugs also lie in
     /// combinations that feedback does not tell apart.
-    const FLOORS: [f64; STRATEGIES.len()] = [0.1, 0.08, 0.35, 0.14, 0.08];
+    const FLOORS: [f64; STRATEGIES.len()] = [0.1, 0.08, 0.35, 0.14, 0.08, 0.35];
+    /// The share that goes by what each has found.
+    const EARNED: f64 = 0.25;
     /// The work after which a strategy's record counts half.
     const MEMORY: f64 = 200_000.0;
 
+    pub fn new(has_bytes: bool) -> Self {
+        Self(vec![Account::default(); STRATEGIES.len() - usize::from(!has_bytes)])
+    }
+
     pub fn next(&self) -> Strategy {
-        let used = |strategy: &Strategy| self.0[*strategy as usize].used;
-        STRATEGIES.into_iter().min_by(|a, b| used(a).total_cmp(&used(b))).unwrap_or(Strategy::Fresh)
+        let least_used =
+            STRATEGIES.iter().zip(&self.0).min_by(|a, b| a.1.used.total_cmp(&b.1.used));
+        least_used.map_or(Strategy::Fresh, |(&strategy, _)| strategy)
     }
 
     pub fn record(&mut self, strategy: Strategy, work: u64, finds: usize) {
         let rate =
             |account: &Account| (account.recent_finds + 0.1) / (account.recent_work + 1000.0);
         let by_yield = rate(&self.0[strategy as usize]) / self.0.iter().map(rate).sum::<f64>();
-        let share =
-            Self::FLOORS[strategy as usize] + (1.0 - Self::FLOORS.iter().sum::<f64>()) * by_yield;
+        let share = Self::FLOORS[strategy as usize] + Self::EARNED * by_yield;
         let account = &mut self.0[strategy as usize];
         account.used += work as f64 / share;
         account.recent_work += work as f64;

@@ -28,6 +28,8 @@ enum Change {
     Mutate,
     /// Edits the operands of the last event, at which the model stopped.
     Amend,
+    /// Edits bytes alone.
+    Respell,
 }
 
 /// The part of a program that is still to be drawn.
@@ -117,6 +119,7 @@ impl Search {
         let (len, rng) = (parent.tape.len(), &mut self.generator.rng);
         let approach = Some(parent.approach.unwrap_or(len));
         let (change, shared) = match (strategy, rng.u8(..4)) {
+            (Strategy::Respell, _) => (Change::Respell, None),
             (Strategy::Mutate, 0 | 1) => (Change::Mutate, None),
             (Strategy::Mutate, _) => (Change::Mutate, Some(rng.usize(..=len))),
             (Strategy::Branch, 0) => (Change::Branch, Some(len)),
@@ -152,6 +155,7 @@ impl Search {
         match change {
             Change::Mutate => generator.mutate(tape, donor.as_ref().unwrap_or(parent), shared),
             Change::Amend => generator.amend(tape, donor.as_ref().unwrap_or(parent)),
+            Change::Respell => generator.respell(tape, donor.as_ref().unwrap_or(parent)),
             Change::Branch | Change::Extend => {
                 tape.truncate(shared.unwrap_or(0));
                 generator.recall(tape);
@@ -161,6 +165,7 @@ impl Search {
         let (lenders, wanted) = match change {
             Change::Branch => ([None, None], generator.spread(2)),
             Change::Extend => (lenders, self.length(5)),
+            Change::Respell => (lenders, 0),
             _ if generator.rng.bool() => (lenders, 0),
             _ => (lenders, self.length(3)),
         };
