@@ -29,7 +29,8 @@ def race(timer, settings, bugs, groups, entrants, json_file):
         return {} if settings["only_build"] else timer.each(series, tasks)
 
     easy, campaign = [bug for bug in bugs if groups[bug.name] == "easy"], tools.OURS[0]
-    results = heat([(bug, tool) for bug in bugs for tool in entrants if bug not in easy or tool == campaign])
+    for_hard_bugs = tools.PEERS + tools.CANDIDATES + tools.OURS[1:]
+    results = heat([(bug, tool) for bug in bugs for tool in entrants if bug not in easy or tool not in for_hard_bugs])
     # Nothing counts as sooner than the floor, so the other easy bugs cannot be lost.
     contested = [bug for bug in easy if (bug, campaign) in results and results[bug, campaign].median() > LATER * FLOOR]
     results |= heat([(bug, tool) for bug in contested for tool in entrants if tool.side == "peers"])
