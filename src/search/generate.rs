@@ -1,7 +1,5 @@
 //! Draws values and events.
 
-use std::collections::BTreeMap;
-
 use fastrand::Rng;
 
 use super::swarm::Swarm;
@@ -14,11 +12,6 @@ use crate::vocabulary::shape::{Fields, Notation, Number, Shape, ShapeId};
 pub(crate) struct Generator {
     pub rng: Rng,
     swarm: Swarm,
-    /// For each shape, the first number of the same range: an id in one event is likely the same
-    /// id in another.
-    alike: Vec<ShapeId>,
-    /// Whether numbers that are alike share their part of the swarm.
-    is_coherent: bool,
     /// Numbers that this program has used, so that ids meet again and lengths land on limits.
     recent: [u128; 8],
     remembered: usize,
@@ -36,17 +29,8 @@ impl Generator {
     const FEW_VALUES: u128 = 16;
 
     pub fn new(vocabulary: &Vocabulary, seed: u64) -> Self {
-        let mut firsts = BTreeMap::new();
-        let alike = vocabulary.shapes.all.iter().enumerate().map(|(id, shape)| match shape {
-            Shape::Number(number) if !number.is_table() => {
-                ShapeId(*firsts.entry(number.range()).or_insert(id))
-            }
-            _ => ShapeId(id),
-        });
         Self {
             rng: Rng::with_seed(seed),
-            alike: alike.collect(),
-            is_coherent: false,
             swarm: Swarm::new(vocabulary.shapes.all.len()),
             recent: [0; 8],
             remembered: 0,
@@ -69,8 +53,7 @@ impl Generator {
     }
 
     pub fn shuffle(&mut self) {
-        self.swarm.shuffle(&mut self.rng);
-        self.is_coherent = !self.one_in(4) && !without!("coherence");
+        self.swarm.shuffle();
     }
 
     /// Makes `tape` a program with no events yet, and a new seed and configuration.
@@ -161,7 +144,6 @@ impl Generator {
         if let Notation::Float = number.notation {
             return self.float(number);
         }
-        let shape = if self.is_coherent { self.alike[shape.0] } else { shape };
         let reused = self.one_in(4).then(|| self.recent_number()).flatten();
         let distance = match reused.and_then(|value| number.distance(value)) {
             Some(distance) => distance,

@@ -18,12 +18,6 @@ impl Generator {
     /// Makes a few edits. With a `floor`, the seed, the configuration and that many events stay.
     pub fn mutate(&mut self, tape: &mut Tape, donor: &Tape, floor: Option<usize>) {
         self.recall(tape);
-        if tape.len() < MAX_GROWTH && self.rng.u8(..8) < 3 && !without!("weaving") {
-            self.weave(tape, donor, floor.unwrap_or(0));
-            if !self.one_in(4) {
-                return;
-            }
-        }
         for _ in 0..self.spread(2) {
             if floor.is_none() && self.one_in(12) {
                 self.edit_head(tape);
@@ -101,21 +95,6 @@ impl Generator {
                 }
             }
             _ => self.mutate(tape, donor, None),
-        }
-    }
-
-    /// Spreads the end of `donor`, in order, among the events of `tape`: one story inside another.
-    fn weave(&mut self, tape: &mut Tape, donor: &Tape, floor: usize) {
-        let (mut at, mut start) = (floor, 0);
-        if self.rng.bool() {
-            start = self.rng.usize(..=donor.len());
-        }
-        for pieces_left in (0..self.spread(2)).rev() {
-            let (len, is_last) = (tape.len(), pieces_left == 0);
-            let end = if is_last { donor.len() } else { self.rng.usize(start..=donor.len()) };
-            at = if is_last && self.one_in(3) { len } else { self.rng.usize(at..=len) };
-            splice(tape, at, donor, start..end);
-            (at, start) = (at + tape.len() - len, end);
         }
     }
 
