@@ -9,7 +9,7 @@ use crate::program::Tape;
 use crate::vocabulary::shape::Number;
 
 const PALETTE: usize = 64;
-/// After this many skips in a row, the swarm has run out of things to do.
+/// After this many skips in a row, the swarm is drawn again.
 const PATIENCE: usize = 8;
 
 /// An event of a lender's program, or else of the one being drawn.
