@@ -76,10 +76,10 @@ mod tests {
     fn every_command_has_examples_that_parse() {
         let tool = Cli::command();
         for command in tool.get_subcommands().chain([&tool]) {
-            let help = command.get_after_help().expect(command.get_name()).to_string();
+            let help = command.get_after_help().map(ToString::to_string).unwrap_or_default();
             let examples: Vec<_> =
                 help.lines().filter_map(|line| line.strip_prefix("  cargo ")).collect();
-            assert!(!examples.is_empty(), "{help}");
+            assert!(!examples.is_empty(), "{} has none", command.get_name());
             for example in examples {
                 let mut parts = example.split('\'');
                 let words = parts.next().unwrap().split_whitespace().chain(parts.next());
