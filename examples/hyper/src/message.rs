@@ -90,7 +90,7 @@ pub enum Version {
 #[derive(Clone, Copy, Event)]
 pub struct Field(#[event(from = FIELDS)] pub &'static str);
 
-#[derive(Clone, Copy, Default, Hash, PartialEq, Event)]
+#[derive(Clone, Copy, Debug, Default, Hash, PartialEq, Event)]
 pub enum Framing {
     /// No body in a request, and one that the close ends in a response.
     #[default]

@@ -233,16 +233,24 @@ fn finished_blocked_by_0rtt() {
 /// The server looks at its loss timer just before it counts as established, and not again.
 #[test]
 fn handshake_done_blocked() {
-    let mut now = Instant::now();
-    let (mut client, mut server) = hosts(configs(), now);
-    server.receive(client.sent.clone(), &mut now);
-    // The only loss: the server's first flight.
-    server.sent.clear();
-    server.send_stream(&[0; 8000], now);
-    converse(&mut client, &mut server, &mut now);
-    assert!(!client.quic().is_handshaking() && !server.quic().is_handshaking());
-    assert_eq!(server.quic().stats().frame_tx.handshake_done, 0);
-    assert!(!server.quic().is_closed() && server.quic().poll_timeout().is_none());
+    for by_datagrams in [false, true] {
+        let mut now = Instant::now();
+        let (mut client, mut server) = hosts(configs(), now);
+        server.receive(client.sent.clone(), &mut now);
+        // The only loss: the server's first flight.
+        server.sent.clear();
+        if by_datagrams {
+            (0..8)
+                .for_each(|_| server.quic().datagrams().send(vec![0; 1000].into(), true).unwrap());
+            server.drive(now);
+        } else {
+            server.send_stream(&[0; 8000], now);
+        }
+        converse(&mut client, &mut server, &mut now);
+        assert!(!client.quic().is_handshaking() && !server.quic().is_handshaking());
+        assert_eq!(server.quic().stats().frame_tx.handshake_done, 0);
+        assert!(!server.quic().is_closed() && server.quic().poll_timeout().is_none());
+    }
 }
 
 /// Each copy of a NEW_CONNECTION_ID frame queues the retirement of the same id again.
