@@ -166,3 +166,24 @@ fn window_update_cancels_the_timer_of_bytes_in_flight() {
     assert_eq!((client.socket().send_queue(), client.timer()), (WINDOW - 1, None));
     assert_eq!(server.timer(), None);
 }
+
+#[test]
+fn last_ack_ignores_the_window_update_that_bytes_in_flight_wait_for() {
+    let (mut client, mut server, _) = connect();
+    let ack = client.poll(&server.close());
+    server.poll(&ack);
+    let one_left = server.poll(&client.write(WINDOW - 1));
+    client.poll(&one_left);
+    let shut = server.poll(&client.write(2));
+    // The fast retransmit goes past the window, and is lost.
+    assert_eq!((0..3).flat_map(|_| client.poll(&one_left)).count(), 1);
+    client.poll(&shut);
+    let (mut from_client, mut from_server) = (client.close(), server.read());
+    for _ in 0..3600 {
+        (from_client, from_server) = (client.poll(&from_server), server.poll(&from_client));
+        from_client.extend(client.wait(1));
+        from_server.extend(server.wait(1));
+    }
+    assert_eq!((client.socket().state(), client.socket().send_queue()), (State::LastAck, 1));
+    assert_eq!(server.socket().recv_queue(), 0);
+}
