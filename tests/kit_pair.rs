@@ -327,6 +327,7 @@ fn an_abandoned_channel_need_not_arrive_but_must_be_intact() {
 struct Paced {
     held_until: Option<Instant>,
     is_connecting: bool,
+    has_failed: bool,
     ping_due: Option<Instant>,
     pinged: Option<Instant>,
     ack_due: Option<Instant>,
@@ -368,6 +369,10 @@ impl Endpoint for Paced {
     fn is_connecting(&mut self) -> bool {
         self.is_connecting
     }
+
+    fn has_failed(&mut self) -> bool {
+        self.has_failed
+    }
 }
 
 /// What healing makes of a client that owes a byte, a day into the run.
@@ -395,9 +400,12 @@ fn a_pacer_is_outwaited_between_keep_alives() {
 }
 
 #[test]
-fn a_stalled_handshake_fails_at_a_check_of_its_own() {
-    let [data, handshake] =
-        [false, true].map(|is_connecting| healed(|_| Paced { is_connecting, ..Paced::default() }));
-    assert_ne!(data[0].site, handshake[0].site);
-    assert!(handshake[0].detail.contains("handshake") && !data[0].detail.contains("handshake"));
+fn a_stalled_handshake_and_a_failed_connection_have_checks_of_their_own() {
+    let stall = |is_connecting, has_failed| {
+        healed(|_| Paced { is_connecting, has_failed, ..Paced::default() }).remove(0)
+    };
+    let (data, handshake, failure) = (stall(false, false), stall(true, false), stall(true, true));
+    assert!(data.site != handshake.site && ![&data.site, &handshake.site].contains(&&failure.site));
+    assert!(handshake.detail.contains("handshake") && !data.detail.contains("handshake"));
+    assert!(failure.detail.contains("has failed"));
 }

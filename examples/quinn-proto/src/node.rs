@@ -225,6 +225,10 @@ impl kit::Endpoint for Node {
         })
     }
 
+    fn has_failed(&mut self) -> bool {
+        self.lost.is_some()
+    }
+
     /// A closed connection drains by itself, with no more word from its peer.
     fn is_on_timeout(&mut self) -> bool {
         self.quic().is_some_and(|quic| quic.is_closed() && !quic.is_drained())

@@ -57,6 +57,11 @@ pub trait Endpoint {
         false
     }
 
+    /// Whether an error has ended its connection. A stall then has a check of its own too.
+    fn has_failed(&mut self) -> bool {
+        false
+    }
+
     /// Whether it waits on its peer, and has promised to give up in time.
     fn is_on_timeout(&mut self) -> bool {
         false

@@ -231,7 +231,11 @@ impl<C: Endpoint, S: Endpoint> Pair<C, S> {
                 format!("no timer is set, yet {owed}")
             }
         };
-        if is_connecting {
+        if self.client.has_failed() || self.server.has_failed() {
+            cx.check(PairRule::Arrives, is_settled, || {
+                format!("the connection has failed: {}", detail())
+            });
+        } else if is_connecting {
             cx.check(PairRule::Arrives, is_settled, || {
                 format!("the handshake stalls: {}", detail())
             });
