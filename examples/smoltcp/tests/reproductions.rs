@@ -2,7 +2,7 @@
 
 use smoltcp::iface::{Config, Interface, SocketHandle, SocketSet};
 use smoltcp::phy::{Device, Loopback, Medium, RxToken, TxToken};
-use smoltcp::socket::tcp::{Socket, SocketBuffer, State};
+use smoltcp::socket::tcp::{RecvError, Socket, SocketBuffer, State};
 use smoltcp::time::{Duration, Instant};
 use smoltcp::wire::{HardwareAddress, IpAddress, IpCidr};
 
@@ -186,4 +186,19 @@ fn last_ack_ignores_the_window_update_that_bytes_in_flight_wait_for() {
     }
     assert_eq!((client.socket().state(), client.socket().send_queue()), (State::LastAck, 1));
     assert_eq!(server.socket().recv_queue(), 0);
+}
+
+#[test]
+fn fin_past_the_window_ends_the_stream_short() {
+    let (mut client, mut server, _) = connect();
+    let one_left = server.poll(&client.write(WINDOW - 1));
+    client.poll(&one_left);
+    assert_eq!(client.write(2).len(), 1); // lost
+    assert!(client.close().is_empty());
+    // The fast retransmit holds both bytes and the FIN.
+    let resent: Packets = (0..3).flat_map(|_| client.poll(&one_left)).collect();
+    server.poll(&resent);
+    let mut buffer = [0; 2 * WINDOW];
+    assert_eq!(server.socket().recv_slice(&mut buffer), Ok(WINDOW));
+    assert_eq!(server.socket().recv_slice(&mut buffer), Err(RecvError::Finished));
 }
