@@ -50,6 +50,10 @@ impl Machine {
         *self.moves.entry(ends).or_default().entry(kind).or_default() += count;
     }
 
+    pub fn transitions(&self) -> usize {
+        self.moves.len()
+    }
+
     pub fn draw(&self, site: &str) -> Markup {
         let nodes = self.layout();
         let arrows = self.moves.iter().filter_map(|((from, to), kinds)| {
@@ -66,7 +70,7 @@ impl Machine {
                 figcaption {
                     code { (escape(site)) }
                     span.faint {
-                        " " (counted(self.visits.len(), "state")) ", " (counted(self.moves.len(), "transition"))
+                        " " (counted(self.visits.len(), "state")) ", " (counted(self.transitions(), "transition"))
                         @if nodes.len() <= self.visits.len() { "; " (nodes.len() - 1) " of the most visited are drawn" }
                     }
                 }

@@ -64,8 +64,12 @@ fn target(package: &FuzzPackage, dossier: &Dossier) -> Markup {
     let time = Duration::try_from_secs_f64(campaigns.iter().map(|it| it.seconds).sum());
     let reached =
         lines.as_ref().map(|it| it.coverage.0.values().map(|it| it.share()).sum::<Share>());
+    // The graphs that are easiest to read come first.
+    let mut machines: Vec<_> = machines.iter().collect();
+    machines.sort_by_key(|(_, machine)| machine.transitions());
+    let plural = if findings.len() == 1 { "" } else { "s" };
     let tiles = [
-        (HumanCount(findings.len() as u64).to_string(), "findings".to_owned()),
+        (HumanCount(findings.len() as u64).to_string(), format!("finding{plural}")),
         (
             HumanDuration(time.unwrap_or_default()).to_string(),
             format!("in {}", counted(campaigns.len(), "campaign")),
