@@ -27,7 +27,7 @@ impl Search {
         self.meter.start(self.runner.work);
         let strategy = self.next_strategy();
         let trims = if strategy == Strategy::Study { self.propose_trim() } else { None };
-        let visit = (trims.is_none() && strategy != Strategy::Fresh).then(|| self.corpus.next());
+        let visit = (trims.is_none() && !self.starts_afresh(strategy)).then(|| self.corpus.next());
         let visit = visit.flatten();
         if trims.is_none() {
             let ending = match visit.map(|visit| &self.corpus.entries[visit.id]) {
@@ -36,7 +36,7 @@ impl Search {
                     let plan = self.plan(&parent, strategy);
                     self.start_from(&parent.tape, plan)
                 }
-                None => self.start_afresh(),
+                None => self.start_afresh(strategy),
             };
             if let Some(mut walk) = ending.walk(&mut self.generator, self.runner.work) {
                 while walk.step(&mut self.generator, &mut self.tape, false) {}

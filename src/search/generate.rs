@@ -56,6 +56,10 @@ impl Generator {
         self.swarm.shuffle();
     }
 
+    pub(super) fn narrow(&mut self) {
+        self.swarm.narrow();
+    }
+
     /// Makes `tape` a program with no events yet, and a new seed and configuration.
     pub fn restart(&mut self, tape: &mut Tape) {
         self.shuffle();

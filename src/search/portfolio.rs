@@ -12,16 +12,19 @@ pub(super) enum Strategy {
     Mutate,
     /// Trims a new entry and solves its comparisons.
     Study,
+    /// A long walk of new events, from the start or from what was new in a corpus entry.
+    Roam,
     /// A corpus entry with a slip or two in its bytes.
     Respell,
 }
 
-const STRATEGIES: [Strategy; 6] = [
+const STRATEGIES: [Strategy; 7] = [
     Strategy::Fresh,
     Strategy::Branch,
     Strategy::Extend,
     Strategy::Mutate,
     Strategy::Study,
+    Strategy::Roam,
     Strategy::Respell,
 ];
 
@@ -39,7 +42,7 @@ pub(super) struct Portfolio(Vec<Account>);
 impl Portfolio {
     /// The share that each strategy keeps even when it finds nothing, since bugs also lie in
     /// combinations that feedback does not tell apart.
-    const FLOORS: [f64; STRATEGIES.len()] = [0.1, 0.08, 0.35, 0.14, 0.08, 0.35];
+    const FLOORS: [f64; STRATEGIES.len()] = [0.1, 0.08, 0.35, 0.14, 0.08, 0.2, 0.35];
     /// The share that goes by what each has found.
     const EARNED: f64 = 0.25;
     /// The work after which a strategy's record counts half.
@@ -50,8 +53,9 @@ impl Portfolio {
     }
 
     pub fn next(&self) -> Strategy {
-        let least_used =
-            STRATEGIES.iter().zip(&self.0).min_by(|a, b| a.1.used.total_cmp(&b.1.used));
+        let least_used = (STRATEGIES.iter().zip(&self.0))
+            .filter(|(strategy, _)| **strategy != Strategy::Roam || !without!("roaming"))
+            .min_by(|a, b| a.1.used.total_cmp(&b.1.used));
         least_used.map_or(Strategy::Fresh, |(&strategy, _)| strategy)
     }
 

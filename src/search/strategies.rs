@@ -25,6 +25,8 @@ enum Change {
     Branch,
     /// A long walk in place of the rest.
     Extend,
+    /// A longer one, of new events only.
+    Roam,
     Mutate,
     /// Edits the operands of the last event, at which the model stopped.
     Amend,
@@ -37,6 +39,7 @@ pub(super) struct Ending {
     lenders: [Option<Rc<Tape>>; 2],
     /// How many of its events are to take effect.
     wanted: usize,
+    roams: bool,
 }
 
 impl Ending {
@@ -44,7 +47,9 @@ impl Ending {
         // Long runs are costly to trim and vary, so they wait until short ones have had a try.
         let allowance = 16 + (work / 256) as usize;
         let lenders = self.lenders.each_ref().map(Option::as_deref);
-        (self.wanted > 0).then(|| Walk::new(generator, lenders, self.wanted, allowance))
+        let walk =
+            (self.wanted > 0).then(|| Walk::new(generator, lenders, self.wanted, allowance))?;
+        Some(if self.roams { walk.roaming(generator) } else { walk })
     }
 }
 
@@ -56,7 +61,7 @@ impl Search {
         let mut visit = None;
         let outcome = match strategy {
             Strategy::Study if self.is_study_due() => self.study(),
-            _ if strategy == Strategy::Fresh || entries == 0 => self.fresh(),
+            _ if self.starts_afresh(strategy) || entries == 0 => self.fresh(strategy),
             _ => {
                 visit = self.corpus.next();
                 let entry = &self.corpus.entries[visit.expect("there are entries").id];
@@ -78,6 +83,10 @@ impl Search {
         if without!("corpus") { Strategy::Fresh } else { self.portfolio.next() }
     }
 
+    pub(super) fn starts_afresh(&mut self, strategy: Strategy) -> bool {
+        strategy == Strategy::Fresh || strategy == Strategy::Roam && self.generator.rng.bool()
+    }
+
     /// Charges a turn's work, and credits it with the entries past the first `entries`.
     pub(super) fn settle(&mut self, strategy: Strategy, visit: Option<Visit>, entries: usize) {
         let (cost, new) = (self.meter.stop(self.runner.work), &self.corpus.entries[entries..]);
@@ -87,9 +96,9 @@ impl Search {
         visit.into_iter().for_each(|visit| self.corpus.charge(visit, cost, was_fruitful));
     }
 
-    fn fresh(&mut self) -> Result<(), Hit> {
+    fn fresh(&mut self, strategy: Strategy) -> Result<(), Hit> {
         (0..RUNS_PER_TURN).try_for_each(|_| {
-            let ending = self.start_afresh();
+            let ending = self.start_afresh(strategy);
             self.runner.begin(&self.tape);
             self.walk_and_end(&ending)
         })
@@ -119,6 +128,7 @@ impl Search {
         let (len, rng) = (parent.tape.len(), &mut self.generator.rng);
         let approach = Some(parent.approach.unwrap_or(len));
         let (change, shared) = match (strategy, rng.u8(..4)) {
+            (Strategy::Roam, _) => (Change::Roam, approach),
             (Strategy::Respell, _) => (Change::Respell, None),
             (Strategy::Mutate, 0 | 1) => (Change::Mutate, None),
             (Strategy::Mutate, _) => (Change::Mutate, Some(rng.usize(..=len))),
@@ -136,11 +146,14 @@ impl Search {
         Plan { shared, change }
     }
 
-    pub(super) fn start_afresh(&mut self) -> Ending {
+    pub(super) fn start_afresh(&mut self, strategy: Strategy) -> Ending {
         self.generator.restart(&mut self.tape);
+        if strategy == Strategy::Roam {
+            return Ending { lenders: [None, None], wanted: self.roam_length(), roams: true };
+        }
         let wanted = self.length(7);
         let donor = self.donor().filter(|_| self.generator.one_in(4) && !without!("corpus"));
-        Ending { lenders: [None, donor], wanted }
+        Ending { lenders: [None, donor], wanted, roams: false }
     }
 
     pub(super) fn start_from(
@@ -156,7 +169,7 @@ impl Search {
             Change::Mutate => generator.mutate(tape, donor.as_ref().unwrap_or(parent), shared),
             Change::Amend => generator.amend(tape, donor.as_ref().unwrap_or(parent)),
             Change::Respell => generator.respell(tape, donor.as_ref().unwrap_or(parent)),
-            Change::Branch | Change::Extend => {
+            Change::Branch | Change::Extend | Change::Roam => {
                 tape.truncate(shared.unwrap_or(0));
                 generator.recall(tape);
             }
@@ -166,10 +179,15 @@ impl Search {
             Change::Branch => ([None, None], generator.spread(2)),
             Change::Extend => (lenders, self.length(5)),
             Change::Respell => (lenders, 0),
+            Change::Roam => ([None, None], self.roam_length()),
             _ if generator.rng.bool() => (lenders, 0),
             _ => (lenders, self.length(3)),
         };
-        Ending { lenders, wanted }
+        Ending { lenders, wanted, roams: matches!(change, Change::Roam) }
+    }
+
+    fn roam_length(&mut self) -> usize {
+        self.generator.rng.usize(32..512)
     }
 
     fn donor(&mut self) -> Option<Rc<Tape>> {

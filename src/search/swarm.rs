@@ -10,16 +10,24 @@ pub(super) struct Swarm {
     /// For each shape, the round that its weights were drawn in, and their running totals.
     weights: Vec<(u32, Vec<u32>)>,
     round: u32,
+    /// Whether this mix all but leaves out a quarter of the options, and is even otherwise.
+    is_narrow: bool,
 }
 
 impl Swarm {
     pub fn new(shapes: usize) -> Self {
-        Self { weights: vec![Default::default(); shapes], round: 1 }
+        Self { weights: vec![Default::default(); shapes], round: 1, is_narrow: false }
     }
 
     /// Starts a new mix. Weights are drawn only for the shapes that the program uses.
     pub fn shuffle(&mut self) {
-        self.round = self.round.wrapping_add(1);
+        (self.round, self.is_narrow) = (self.round.wrapping_add(1), false);
+    }
+
+    /// Starts a mix for a long walk, which even a rare close or reset would keep from getting far.
+    pub fn narrow(&mut self) {
+        self.shuffle();
+        self.is_narrow = true;
     }
 
     /// Chooses one of `count` options for `shape`, each with its declared `weight`.
@@ -34,9 +42,10 @@ impl Swarm {
         if *round != self.round {
             *round = self.round;
             totals.clear();
+            let favours = if self.is_narrow { [1, 128, 128, 128] } else { [1, 2, 2, 8] };
             let mut total = 0;
             totals.extend((0..count).map(|option| {
-                let favour = if without!("swarm") { 1 } else { [1, 2, 2, 8][rng.usize(..4)] };
+                let favour = if without!("swarm") { 1 } else { favours[rng.usize(..4)] };
                 total += weight(option) * favour;
                 total
             }));

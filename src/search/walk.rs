@@ -86,6 +86,12 @@ impl<'a> Walk<'a> {
         walk
     }
 
+    /// Leaves the palette aside: some bugs need many different keys or ids.
+    pub fn roaming(self, generator: &mut Generator) -> Self {
+        generator.narrow();
+        Self { novelty: 1 << 20, fidelity: 0, ..self }
+    }
+
     fn add(&mut self, lender: Option<u8>, event: usize) {
         self.palette[self.swatches % PALETTE] = Swatch { lender, event: event as u16 };
         self.swatches += 1;
