@@ -5,6 +5,14 @@ import figures
 import tools
 
 PEERS = [peer.name for peer in tools.PEERS]
+LEGEND = """# Results of the race
+
+Median CPU seconds of {trials} trials, capped at {cap:g} s ({tuning_cap:g} s on the tuning half); docs/race.md has the method.
+Run on {cpu} with {cores} cores, {rustc} and {cargo_fuzz}.
+
+The peers are {peers}. Every other column is eventfuzz, in one of its hosts.
+`>` marks a median that is a miss, and `*` one with some misses. A tool with a blank cell was not timed.
+"""
 
 
 def describe(series):
@@ -59,7 +67,7 @@ def markdown(report):
     ]
     head = ["Tool", "Group", "Bugs", "Times sooner", "95% interval", "Median ratio", "Missed by peers, and by it"]
     parts.append(("Figures", grid(head, rows)))
-    legend = "Median CPU seconds. `>` marks a median that is a miss, and `*` one with some misses.\n"
+    legend = LEGEND.format(peers=", ".join(PEERS), **report["machine"], **report["settings"])
     return legend + "".join(f"\n## {title}\n\n{body}" for title, body in parts if body)
 
 
@@ -74,7 +82,7 @@ def times(bugs):
         return f"{result['median']:.2f}{'*' if None in result['seconds'] else ''}"
 
     def ratio(results):
-        if not {"eventfuzz", *PEERS} <= results.keys():
+        if not {"eventfuzz", *PEERS} <= results.keys() or all(result["missed"] for result in results.values()):
             return ""
         return f"{min(results[peer]['median'] for peer in PEERS) / results['eventfuzz']['median']:.2f}"
 
