@@ -194,7 +194,7 @@ impl<C: Endpoint, S: Endpoint> Pair<C, S> {
     {
         self.apps.iter_mut().for_each(|app| app.is_paused = false);
         self.poll(cx);
-        let (mut patience, longest_round_trip) = (Patience::default(), cx.elapsed());
+        let (mut patience, mut longest_round_trip) = (Patience::default(), cx.elapsed());
         while !patience.is_spent() {
             let arrived = self.ledger.arrived;
             if self.in_flight.iter().any(|queue| !queue.is_empty()) {
@@ -204,8 +204,10 @@ impl<C: Endpoint, S: Endpoint> Pair<C, S> {
                 let Some(due) = self.deadline().filter(|_| !self.ledger.is_settled()) else {
                     break;
                 };
-                let now = cx.now();
-                let leap = patience.leaps(due.saturating_duration_since(now));
+                let (now, wait) = (cx.now(), due.saturating_duration_since(cx.now()));
+                // An acknowledgement can be held back for as long as any timer.
+                longest_round_trip = longest_round_trip.max(wait);
+                let leap = patience.leaps(wait);
                 if !Clock::wait_until(
                     if leap { due.max(now + longest_round_trip) } else { due },
                     cx,
