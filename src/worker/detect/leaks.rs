@@ -1,6 +1,6 @@
 //! A leak is what grows on every repeat of a program. A cache or a pool stops growing.
 
-use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::atomic::{AtomicBool, AtomicU64, Ordering};
 use std::time::{Duration, Instant};
 use std::{fs, thread};
 
@@ -14,13 +14,21 @@ use crate::run::{Rigour, Runner};
 const LEAST_REPEATS: usize = 4;
 
 static HAS_LEAKED: AtomicBool = AtomicBool::new(false);
+static MEMORY_LIMIT: AtomicU64 = AtomicU64::new(u64::MAX);
+
+pub(super) fn watch(runner: &mut Runner, memory_limit: u64) {
+    MEMORY_LIMIT.store(memory_limit, Ordering::Relaxed);
+    runner.leak_check = Some(check);
+}
 
 /// Repeats `tape`, which has just passed, for as long as something grows.
-pub(super) fn check(runner: &mut Runner, tape: &Tape, rigour: Rigour) {
+fn check(runner: &mut Runner, tape: &Tape, rigour: Rigour) {
     let (thread_repeats, heap_repeats, patience) = match rigour {
         Rigour::Quick => (2, LEAST_REPEATS, Duration::from_millis(20)),
         Rigour::Sure => (24, 1 << 16, Duration::from_secs(1)),
     };
+    // A cache that counts its entries takes many megabytes to fill with large ones.
+    let room = (MEMORY_LIMIT.load(Ordering::Relaxed) / 4).min(512 << 20) as isize;
     let (started, threads_before) = (Instant::now(), threads());
     let (mut least, mut total, mut adds_threads) = (isize::MAX, 0, true);
     for repeats in 1.. {
@@ -39,8 +47,7 @@ pub(super) fn check(runner: &mut Runner, tape: &Tape, rigour: Rigour) {
             // What the threads held has been counted as growth.
             return;
         }
-        let is_enough =
-            repeats >= heap_repeats || total >= 16 << 20 || started.elapsed() > patience;
+        let is_enough = repeats >= heap_repeats || total >= room || started.elapsed() > patience;
         if !adds_threads && repeats >= LEAST_REPEATS && is_enough {
             let detail = format!("each run leaves at least {least} more bytes allocated");
             return leak(runner, tape, HEAP_LEAK, detail);
@@ -66,7 +73,8 @@ fn leak(runner: &mut Runner, tape: &Tape, invariant: &'static str, detail: Strin
     runner.recorder.violate(invariant, detail, format!("allocation site {origin}"));
 }
 
-pub(super) fn is_worn_out(memory_limit: u64) -> bool {
+pub(super) fn is_worn_out() -> bool {
+    let memory_limit = MEMORY_LIMIT.load(Ordering::Relaxed);
     let data_bytes = || {
         let status = fs::read_to_string("/proc/self/status").ok()?;
         let kib = status.split_once("VmData:")?.1.split_whitespace().next()?;

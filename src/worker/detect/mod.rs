@@ -14,7 +14,7 @@ use super::protocol::Setup;
 use crate::run::{Recorder, Runner};
 
 /// Turns on what `setup` asks for. A detector that is off leaves the runner as it was.
-pub(super) fn install(setup: &Setup, runner: &mut Runner) {
+pub(super) fn install(setup: &Setup, memory_limit: u64, runner: &mut Runner) {
     calls::watch(&setup.forbidden_calls);
     #[cfg(any(feature = "log", feature = "tracing"))]
     setup.forbidden_logs.into_iter().for_each(logs::watch);
@@ -22,8 +22,10 @@ pub(super) fn install(setup: &Setup, runner: &mut Runner) {
     runner.alarms = has_alarms.then_some(take_alarms);
     #[cfg(target_os = "linux")]
     if setup.leaks {
-        runner.leak_check = Some(leaks::check);
+        leaks::watch(runner, memory_limit);
     }
+    #[cfg(not(target_os = "linux"))]
+    let _ = memory_limit;
 }
 
 fn take_alarms(recorder: &mut Recorder) {
@@ -33,9 +35,9 @@ fn take_alarms(recorder: &mut Recorder) {
 }
 
 /// Whether leaks that are being stepped over have used up so much that the process should go.
-pub(super) fn is_worn_out(memory_limit: u64) -> bool {
+pub(super) fn is_worn_out() -> bool {
     #[cfg(target_os = "linux")]
-    return leaks::is_worn_out(memory_limit);
+    return leaks::is_worn_out();
     #[cfg(not(target_os = "linux"))]
-    return memory_limit == 0;
+    return false;
 }

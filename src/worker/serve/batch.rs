@@ -58,11 +58,11 @@ impl Worker {
         turns: impl Iterator<Item = usize>,
         mut take: impl FnMut(&mut Search, usize) -> Result<(), Hit>,
     ) -> Progress {
-        let Self { search, memory_limit, .. } = self;
+        let search = &mut self.search;
         search.runner.take_tally();
         search.clear_edges();
         let entries = search.corpus_len();
-        let mut turns = turns.take_while(|_| !detect::is_worn_out(*memory_limit));
+        let mut turns = turns.take_while(|_| !detect::is_worn_out());
         let hit = turns.find_map(|turn| take(search, turn).err());
         let kept = (entries..search.corpus_len()).map(|id| encode(search.entry(id))).collect();
         drop(turns);
@@ -93,7 +93,7 @@ impl Worker {
             kept,
             hits: hits.into_iter().map(unshrunk).collect(),
             fruitful: Vec::new(),
-            is_worn_out: detect::is_worn_out(self.memory_limit),
+            is_worn_out: detect::is_worn_out(),
         }
     }
 }

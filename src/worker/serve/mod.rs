@@ -41,7 +41,7 @@ fn converse(mut target: Target) -> io::Result<()> {
     runner.journal = Some(Journal::create(journal.as_ref())?);
     let vocabulary = runner.subject.vocabulary();
     let search = Search::new(runner, Defects::default(), Some(Box::new(Coverage)), 0);
-    let mut worker = Worker { target, vocabulary, search, fatal: None, memory_limit: u64::MAX };
+    let mut worker = Worker { target, vocabulary, search, fatal: None };
     writeln!(&socket, "{VERSION}")?;
     send(&mut &socket, &worker.hello())?;
     let mut requests = BufReader::new(&socket);
@@ -58,7 +58,6 @@ struct Worker {
     vocabulary: &'static Vocabulary,
     search: Search,
     fatal: Option<FatalShrink>,
-    memory_limit: u64,
 }
 
 impl Worker {
@@ -93,8 +92,7 @@ impl Worker {
         Ok(match request {
             Request::Start { seed, strict, memory_limit, setup } => {
                 self.search.reseed(seed);
-                self.memory_limit = memory_limit;
-                detect::install(&setup, &mut self.search.runner);
+                detect::install(&setup, memory_limit, &mut self.search.runner);
                 (self.search.generator.dictionary, self.search.focus) =
                     (setup.dictionary, setup.focus);
                 if !strict {

@@ -92,6 +92,12 @@ fn a_heap_leak_is_found_and_caches_are_not() {
     found("heap", "heap", &["--memory-limit=256"], "HeapLeak").says("more bytes allocated");
     clean("heap", "caches", &[]);
 
+    let scratch = patient("heap", "caches");
+    let large = format!(r#"(events: [(size: 999, text: "!{}", parts: [])])"#, "a".repeat(40_000));
+    let file = scratch.folder("seeds").join("large.ron");
+    put(&file, &large);
+    scratch.tool("replay", &[file.to_str().unwrap()]).exits(0);
+
     let scratch = patient("heap", "two leaks");
     let program = |size| format!(r#"events: [(size: {size}, text: "!", parts: [])]"#);
     let known = format!(r#"(invariant: "HeapLeak", reason: "", {})"#, program(300));
