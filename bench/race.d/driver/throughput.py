@@ -51,10 +51,12 @@ PARSER = Contest("parse_request", "http1", "Runs", "executions")
 
 
 class NoBug:
-    """Steps over every violation, since sipx has known defects."""
+    def __init__(self, contest):
+        self.has_known_defects = bool(checkout.files(f"known_defects/{contest.target}/"))
 
-    def uphold(self, _form, _program):
-        return None
+    def uphold(self, _form, program):
+        if not self.has_known_defects:
+            raise Failure(f"this program breaks an invariant:\n{program.decode()}")
 
 
 def subject(target):
@@ -87,7 +89,7 @@ def compare(contest, trials, seconds):
     their_corpus, report, results = WORK / "their-corpus", WORK / "campaign.json", []
 
     def fuzz(attempt):
-        if ending := attempt.watch(NoBug(), seconds):
+        if ending := attempt.watch(NoBug(contest), seconds):
             raise Failure(f"{attempt.log()}\n{ending}")
 
     for seed in range(1, trials + 1):
