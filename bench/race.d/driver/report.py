@@ -54,7 +54,7 @@ def markdown(report):
         (f"{group.capitalize()} bugs", times([b for b in report["bugs"] if b["group"] == group and b["name"] not in apart]))
         for group in ("untuned", "tuning", "easy")
     ]
-    parts.append(("Missed by every tool", times([bug for bug in report["bugs"] if bug["name"] in apart])))
+    parts.append(("Missed by every tool", times([bug for bug in report["bugs"] if bug["name"] in apart], with_ratios=False)))
     rows = [
         [c["bug"], c["peer"], f"{c['times_later']:.2f}", "yes" if c["confirmed"] else "no"] for c in report["confirmations"]
     ]
@@ -71,7 +71,7 @@ def markdown(report):
     return legend + "".join(f"\n## {title}\n\n{body}" for title, body in parts if body)
 
 
-def times(bugs):
+def times(bugs, with_ratios=True):
     names = list(dict.fromkeys(tool for bug in bugs for tool in bug["tools"]))
 
     def cell(result):
@@ -82,7 +82,7 @@ def times(bugs):
         return f"{result['median']:.2f}{'*' if None in result['seconds'] else ''}"
 
     def ratio(results):
-        if not {"eventfuzz", *PEERS} <= results.keys() or all(result["missed"] for result in results.values()):
+        if not {"eventfuzz", *PEERS} <= results.keys() or not with_ratios:
             return ""
         return f"{min(results[peer]['median'] for peer in PEERS) / results['eventfuzz']['median']:.2f}"
 
