@@ -63,6 +63,11 @@ impl<'run, I: Invariant> Context<'run, I> {
         holds
     }
 
+    /// Whether this run has broken a rule, so that a further violation may be a mere consequence.
+    pub(crate) fn has_broken(&self) -> bool {
+        !self.recorder.violations.is_empty()
+    }
+
     /// Turns `rule` off for the rest of this run, for a subject that breaks it on purpose.
     pub fn waive(&mut self, rule: impl Into<I>) {
         self.recorder.progress.waived.insert(rule.into().index());

@@ -121,7 +121,7 @@ pub mod internal {
     pub use crate::invariant::built_in;
     pub use crate::project::{Project, finding_name, finding_text, quote, save_new, write_atomic};
     pub use crate::run::{Entry, Journal, LOSSY_CAST_MARK, with_context};
-    pub use crate::text::escape;
+    pub use crate::text::{counted, escape};
 }
 
 /// Compiles and runs the examples in the manual.
@@ -139,6 +139,7 @@ mod manual {
         wire "../docs/kits/wire.md"
         differential "../docs/kits/differential.md"
         heap "../docs/kits/heap.md"
+        http1 "../docs/kits/http1.md"
         stream "../docs/kits/stream.md"
         detectors "../docs/detectors.md"
         from_cargo_fuzz "../docs/from-cargo-fuzz.md"

@@ -114,6 +114,24 @@ fn needs_covers_other_routes_and_no_bug_that_can_do_without_them() {
 }
 
 #[test]
+fn says_covers_only_the_failures_that_have_its_words() {
+    in_project(|root| {
+        let saying = |words: &str| {
+            let labels = format!("needs: [], says: {words:?}, events");
+            let text = defect("Drained", PAUSED).replace("events", &labels);
+            write(root, "known_defects/queue/paused.ron", text);
+            panic_of(|| check::<Queue>("queue"))
+        };
+        let message = saying("in a pause");
+        assert_contains(&message, "Write(len: 13)");
+        assert!(!message.contains("--same-as"), "{message}");
+        let other_route = run::<Queue>("queue", &program("Open, Write(len: 1), Pause, Close"));
+        assert_eq!(other_route.known.as_deref(), Some("paused"));
+        assert_contains(&saying("in a hurry"), r#"in a pause", which lacks "in a hurry""#);
+    });
+}
+
+#[test]
 fn a_known_defect_must_reproduce_and_give_its_reason() {
     in_project(|root| {
         let cases = [

@@ -370,8 +370,8 @@ impl Endpoint for Paced {
         self.is_connecting
     }
 
-    fn has_failed(&mut self) -> bool {
-        self.has_failed
+    fn failure(&mut self) -> Option<String> {
+        self.has_failed.then(|| "no keys".into())
     }
 }
 
@@ -405,6 +405,7 @@ fn a_stalled_handshake_and_a_failed_connection_have_checks_of_their_own() {
         healed(|_| Paced { is_connecting, has_failed, ..Paced::default() }).remove(0)
     };
     let (data, handshake, failure) = (stall(false, false), stall(true, false), stall(true, true));
+    assert!(failure.detail.contains("has failed (no keys"), "{failure}");
     assert!(data.site != handshake.site && ![&data.site, &handshake.site].contains(&&failure.site));
     assert!(handshake.detail.contains("handshake") && !data.detail.contains("handshake"));
     assert!(failure.detail.contains("has failed"));

@@ -4,6 +4,7 @@
 //! defect's kinds in order. That is quick to test, and the search takes it on trust for most hits.
 //! A hit *is* the defect when it still resembles it after shrinking, and has no other kind left.
 //! A defect that says what it `needs` asks only for those kinds, before and after shrinking.
+//! One that has `says` covers only the hits whose message holds those words.
 
 mod auditor;
 #[cfg(feature = "worker")]
@@ -40,6 +41,8 @@ struct Caught {
     name: String,
     violations: Vec<Violation>,
     route: Route,
+    /// Words that a hit's message must hold, if that of the violation at the same check does.
+    says: String,
 }
 
 /// A defect that ends the process. Hosts that cannot restart turn back before it.
@@ -70,7 +73,12 @@ impl Caught {
     }
 
     fn fails_like(&self, hit: &Violation) -> bool {
-        self.violations.iter().any(|known| known.is_like(hit))
+        let has_words = |it: &Violation| it.detail.contains(&self.says);
+        self.at_check_of(hit).is_some_and(|known| has_words(hit) || !has_words(known))
+    }
+
+    fn at_check_of(&self, hit: &Violation) -> Option<&Violation> {
+        self.violations.iter().find(|known| known.is_like(hit))
     }
 }
 
@@ -111,7 +119,7 @@ impl Defects {
         path: &Path,
         document: Document,
     ) -> Result<(), Error> {
-        let Document { tape, invariant, reason, needs, .. } = document;
+        let Document { tape, invariant, reason, needs, says, .. } = document;
         let (Some(invariant), Some(_)) = (invariant, reason) else {
             return Err(Error::file(
                 path,
@@ -120,10 +128,12 @@ impl Defects {
         };
         let name = crate::project::name_of(path);
         if let Some(fatal) = FATAL.iter().find(|fatal| fatal.eq_ignore_ascii_case(&invariant)) {
-            if needs.is_some() {
+            if needs.is_some() || says.is_some() {
                 return Err(Error::file(
                     path,
-                    format!("a {fatal} has no check to tell it by, so it cannot have `needs`"),
+                    format!(
+                        "a {fatal} has no check to tell it by, so it cannot have `needs` or `says`"
+                    ),
                 ));
             }
             self.add_detour(name, (*fatal).to_owned(), &tape);
@@ -131,26 +141,34 @@ impl Defects {
         }
         runner.run_for(&tape, &invariant);
         let violations = runner.violations();
-        if violations.iter().any(|violation| violation.invariant.eq_ignore_ascii_case(&invariant)) {
+        let says = says.unwrap_or_default();
+        let mut named =
+            violations.iter().filter(|it| it.invariant.eq_ignore_ascii_case(&invariant));
+        let first_named = named.clone().next();
+        if named.any(|violation| violation.detail.contains(&says)) {
             let step = violations[0].step;
             let route = needs.map_or_else(|| Route::to(&tape, step), Route::through);
             if !route.is_followed(&tape, step) {
                 return Err(Error::file(path, "its own program fails without all that it `needs`"));
             }
-            self.caught.push(Caught { name, violations: violations.to_vec(), route });
+            self.caught.push(Caught { name, violations: violations.to_vec(), route, says });
             return Ok(());
         }
         // Its detector may be off.
-        if DETECTED.iter().any(|detected| detected.eq_ignore_ascii_case(&invariant)) {
+        let is_detected = DETECTED.iter().any(|detected| detected.eq_ignore_ascii_case(&invariant));
+        if is_detected && first_named.is_none() {
             return Ok(());
         }
-        let advice = match violations.first() {
+        let advice = match first_named.or(violations.first()) {
             None => {
                 let target = path.parent().and_then(Path::file_name).unwrap_or_default().display();
                 format!(
                     "no longer reproduces; if it is fixed, move it to seeds/{target}/ with `cargo eventfuzz accept {target} FILE`"
                 )
             }
+            Some(Violation { detail, .. }) if first_named.is_some() => format!(
+                "fails with {detail:?}, which lacks {says:?}; if that is the same bug, change `says`"
+            ),
             Some(other) => format!(
                 "now breaks `{}`, not `{invariant}`; if that is another bug, remove this file and search again",
                 other.invariant
@@ -169,8 +187,8 @@ impl Defects {
     #[cfg(feature = "worker")]
     pub fn step_over(&mut self, tape: &Tape, violations: &[Violation]) {
         if let Some(first) = violations.first() {
-            let (name, route) = (String::new(), Route::to(tape, first.step));
-            self.caught.push(Caught { name, violations: violations.to_vec(), route });
+            let ((name, says), route) = (Default::default(), Route::to(tape, first.step));
+            self.caught.push(Caught { name, violations: violations.to_vec(), route, says });
         }
     }
 
@@ -202,7 +220,7 @@ impl Defects {
         self.caught.iter().find(|defect| defect.resembles(tape, hit)).map(|d| d.name.as_str())
     }
 
-    /// The defects that fail at the same check as `hit`, whatever their routes.
+    /// The defects that fail at the same check as `hit` and in its words, whatever their routes.
     pub fn beside(&self, hit: &Violation) -> Vec<String> {
         let alike = self.caught.iter().filter(|d| !d.name.is_empty() && d.fails_like(hit));
         alike.map(|defect| defect.name.clone()).collect()

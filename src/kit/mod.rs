@@ -3,6 +3,8 @@
 mod clock;
 mod differential;
 mod heap;
+#[cfg(feature = "http1")]
+pub mod http1;
 mod pair;
 mod stream;
 mod wire;

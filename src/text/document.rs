@@ -14,8 +14,8 @@ use crate::program::{Tape, too_large};
 use crate::vocabulary::shape::Shape;
 use crate::vocabulary::{KindId, Vocabulary};
 
-const FIELDS: [&str; 8] =
-    ["events", "config", "seed", "invariant", "reason", "link", "needs", "format"];
+const FIELDS: [&str; 9] =
+    ["events", "config", "seed", "invariant", "reason", "link", "needs", "says", "format"];
 
 #[derive(Clone)]
 pub(crate) struct Document {
@@ -24,6 +24,7 @@ pub(crate) struct Document {
     pub reason: Option<String>,
     pub link: Option<String>,
     pub needs: Option<Vec<KindId>>,
+    pub says: Option<String>,
 }
 
 pub(crate) fn parse(
@@ -41,7 +42,8 @@ pub(crate) fn parse(
     // The vocabulary and `MAX_NESTING` bound the depth.
     let options = ron::Options::default().without_recursion_limit();
     let tape = Tape::new(vocabulary);
-    let empty = Document { tape, invariant: None, reason: None, link: None, needs: None };
+    let empty =
+        Document { tape, invariant: None, reason: None, link: None, needs: None, says: None };
     options.from_bytes_seed(source, empty).map_err(|error| Error::Text {
         path: path.to_owned(),
         line: error.span.end.line,
@@ -96,6 +98,7 @@ impl<'de> Visitor<'de> for Document {
                 "invariant" => self.invariant = Some(map.next_value()?),
                 "reason" => self.reason = Some(map.next_value()?),
                 "link" => self.link = Some(map.next_value()?),
+                "says" => self.says = Some(map.next_value()?),
                 _ => {
                     let kinds = kinds_named(self.tape.vocabulary, &map.next_value::<Vec<_>>()?);
                     self.needs = Some(kinds.map_err(de::Error::custom)?);

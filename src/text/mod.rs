@@ -53,6 +53,11 @@ pub(crate) fn either(
     }
 }
 
+/// `1 event`, `2 events`.
+pub fn counted(count: usize, noun: &str) -> String {
+    format!("{count} {noun}{}", if count == 1 { "" } else { "s" })
+}
+
 /// Writes control characters, and those that reorder text, as escapes.
 pub fn escape(text: &str) -> String {
     let mut escaped = String::with_capacity(text.len());

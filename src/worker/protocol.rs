@@ -16,7 +16,7 @@ use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 
 /// Changes whenever a message or the journal's layout does.
-pub const VERSION: u32 = 3;
+pub const VERSION: u32 = 4;
 
 /// Writes one message in postcard's format, after its length.
 pub fn send(to: &mut impl Write, message: &impl Serialize) -> io::Result<()> {
@@ -207,7 +207,7 @@ pub enum Request {
         fatal: Option<String>,
     },
     /// Rewrites a known defect so that it covers this shrunk program too.
-    /// Answered by [`Reply::Needs`].
+    /// Answered by [`Reply::Widened`].
     Widen {
         /// The defect's file.
         defect: PathBuf,
@@ -255,12 +255,21 @@ pub enum Reply {
     Smallest(Bytes),
     /// The name of a known defect.
     Known(Option<String>),
-    /// The kinds of event that a known defect now needs.
-    Needs(Vec<String>),
+    /// What a known defect now covers.
+    Widened(Scope),
     /// A known defect's invariant, and its comments and other labels as comments.
     Remarks(String, String),
     /// The corpus files that were missing, different or left over.
     Stale(Vec<PathBuf>),
+}
+
+/// The failures at one check that a known defect covers.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Scope {
+    /// The kinds of event that they need.
+    pub needs: Vec<String>,
+    /// Words in their messages.
+    pub says: Option<String>,
 }
 
 /// The work of one batch. Counts cover this batch alone, except `edges` and `states`.

@@ -50,7 +50,7 @@ impl Model for Queue {
             (Ev::Pause, true) => self.is_paused = true,
             (Ev::Close, true) => {
                 cx.check(Rule::Drained, !self.is_paused && self.longest < 13, || {
-                    "bytes were lost".into()
+                    format!("bytes were lost{}", if self.is_paused { " in a pause" } else { "" })
                 });
                 *self = Self::default();
             }

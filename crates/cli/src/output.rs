@@ -6,6 +6,7 @@ use std::path::{Path, PathBuf};
 use std::{env, fs};
 
 use anyhow::Context;
+pub use eventfuzz::internal::counted;
 use eventfuzz::internal::{escape, quote};
 use eventfuzz_engine::{Failure, Standing};
 
@@ -46,11 +47,6 @@ pub fn word(path: &Path) -> String {
     } else {
         path.into()
     })
-}
-
-/// `1 event`, `2 events`.
-pub fn counted(count: usize, noun: &str) -> String {
-    format!("{count} {noun}{}", if count == 1 { "" } else { "s" })
 }
 
 /// What broke and where, on one line.

@@ -7,7 +7,7 @@ use std::time::Duration;
 use anyhow::anyhow;
 use bytes::Bytes;
 use eventfuzz::worker::protocol::{
-    Hello, Outcome, Payload, Progress, Reply, Request, Transition, VERSION,
+    Hello, Outcome, Payload, Progress, Reply, Request, Scope, Transition, VERSION,
 };
 
 use crate::process::Process;
@@ -75,9 +75,9 @@ impl Worker {
         ask!(self, Request::WriteCorpus { check }, Reply::Stale(files) => files)
     }
 
-    /// Rewrites a known defect to cover `program` too, and names the kinds that it now needs.
-    pub fn widen(&mut self, defect: PathBuf, program: Bytes) -> Result<Vec<String>, Halt> {
-        ask!(self, Request::Widen { defect, program }, Reply::Needs(kinds) => kinds)
+    /// Rewrites a known defect to cover `program` too.
+    pub fn widen(&mut self, defect: PathBuf, program: Bytes) -> Result<Scope, Halt> {
+        ask!(self, Request::Widen { defect, program }, Reply::Widened(scope) => scope)
     }
 
     pub(crate) fn texts(&mut self, programs: &[Bytes]) -> Result<Vec<String>, Halt> {

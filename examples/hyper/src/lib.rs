@@ -1,29 +1,16 @@
-//! hyper's HTTP/1 server and client, on the Wire, Clock and Differential kits.
+//! hyper's HTTP/1 server and client, on the HTTP/1 kit.
 
-mod app;
 mod client;
-mod echo;
-mod message;
-mod respelled;
 mod server;
 mod timer;
 
-use eventfuzz::Invariant;
-use eventfuzz::kit::{ClockRule, Connection, WireRule};
+use eventfuzz::kit::http1;
 
-pub use respelled::Respelled;
-pub type Server = Connection<server::Server<false>>;
+pub type Server = http1::Server<server::Options<false>>;
 /// With the experimental `pipeline_flush`: a target of its own, so that its defects hide no others.
-pub type PipelineFlush = Connection<server::Server<true>>;
-pub type Client = Connection<client::Client>;
-
-#[derive(Invariant)]
-pub enum Rule {
-    Wire(WireRule),
-    Clock(ClockRule),
-    /// A body that ends without an error is the body that was sent.
-    Intact,
-}
+pub type PipelineFlush = http1::Server<server::Options<true>>;
+pub type Respelled = http1::Respelled<server::Options<false>>;
+pub type Client = http1::Client<client::Options>;
 
 #[test]
 fn server() {

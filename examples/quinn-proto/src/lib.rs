@@ -157,9 +157,9 @@ impl Streams {
         Some(())
     }
 
-    fn check_open(&self, cx: &mut Context<Rule>) {
-        let lost = Side::BOTH.map(|side| self.pair[side].lost.as_ref());
-        cx.check(Rule::StaysOpen, lost == [None; 2], || format!("client and server: {lost:?}"));
+    fn check_open(&mut self, cx: &mut Context<Rule>) {
+        let lost = Side::BOTH.map(|side| self.pair[side].failure());
+        cx.check(Rule::StaysOpen, lost == [None, None], || format!("client and server: {lost:?}"));
     }
 }
 

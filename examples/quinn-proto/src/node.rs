@@ -7,7 +7,7 @@ use std::time::Instant;
 use eventfuzz::kit::{self, Arrival};
 use quinn_proto::{
     Connection, ConnectionError, ConnectionHandle, DatagramEvent, Dir, Endpoint, Event, ReadError,
-    StreamEvent, StreamId, TransportErrorCode, VarInt, WriteError,
+    StreamEvent, StreamId, VarInt, WriteError,
 };
 
 use crate::DIRECTIONS;
@@ -98,16 +98,7 @@ impl Node {
         while let Some(event) = self.quic().and_then(Connection::poll) {
             match event {
                 Event::Connected => DIRECTIONS.into_iter().for_each(|dir| self.open_waiting(dir)),
-                Event::ConnectionLost { reason } => {
-                    // `StaysOpen` catches this too. A line of its own lets one known defect cover
-                    // every route to it, and hide no other failure.
-                    let limit = TransportErrorCode::CONNECTION_ID_LIMIT_ERROR;
-                    assert!(
-                        !matches!(&reason, ConnectionError::TransportError(e) if e.code == limit),
-                        "{reason}"
-                    );
-                    self.lost = Some(reason);
-                }
+                Event::ConnectionLost { reason } => self.lost = Some(reason),
                 Event::DatagramReceived => {
                     while self.quic().and_then(|quic| quic.datagrams().recv()).is_some() {}
                 }
@@ -234,8 +225,8 @@ impl kit::Endpoint for Node {
         })
     }
 
-    fn has_failed(&mut self) -> bool {
-        self.lost.is_some()
+    fn failure(&mut self) -> Option<String> {
+        self.lost.as_ref().map(ConnectionError::to_string)
     }
 
     /// A closed connection drains by itself, with no more word from its peer.

@@ -285,9 +285,9 @@ impl WireEnd for Socket {
         let written = self.written.iter().filter(|item| item.0 != CLOSE);
         let faults = [
             (self.read != self.sent, "the application did not read what was sent"),
+            (!is_closing && last_ping != pongs.last().map(|it| &it.1), "the peer is owed a pong"),
+            (is_closing && !has_closed, "the peer is owed a close frame"),
             (!others.iter().eq(written), "the peer did not get what was written"),
-            (!is_closing && last_ping != pongs.last().map(|it| &it.1), "the last ping has no pong"),
-            (is_closing && !has_closed, "the peer got no close frame"),
         ];
         faults.iter().find(|fault| fault.0).map(|fault| fault.1.to_owned())
     }

@@ -57,9 +57,9 @@ pub trait Endpoint {
         false
     }
 
-    /// Whether an error has ended its connection. A stall then has a check of its own too.
-    fn has_failed(&mut self) -> bool {
-        false
+    /// The error that has ended its connection, if any. A stall then names it, at a check of its own.
+    fn failure(&mut self) -> Option<String> {
+        None
     }
 
     /// Whether it waits on its peer, and has promised to give up in time.

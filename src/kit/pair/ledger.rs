@@ -3,6 +3,7 @@
 use std::collections::{BTreeMap, VecDeque};
 
 use super::{Arrival, PairRule, Side};
+use crate::text::counted;
 use crate::{Context, Invariant};
 
 #[derive(Clone, Debug, Default)]
@@ -35,9 +36,10 @@ impl Ledger {
         let owed = lane.bytes.len();
         self.arrived += if let Arrival::Data { bytes, .. } = arrival {
             let len = bytes.len();
-            cx.note(|| format!("{to:?} reads {len} bytes on channel {channel}"));
+            let amount = || counted(len, "byte");
+            cx.note(|| format!("{to:?} reads {} on channel {channel}", amount()));
             cx.check(PairRule::Intact, len <= owed, || {
-                format!("{to:?} read {len} bytes on channel {channel}, where {owed} were owed")
+                format!("{to:?} read {} on channel {channel}, but was owed {owed}", amount())
             });
             let due = &lane.bytes.make_contiguous()[..len.min(owed)];
             cx.check(PairRule::Intact, bytes.starts_with(due), || {
@@ -51,7 +53,10 @@ impl Ledger {
                 format!("{to:?} read an end of channel {channel} that was not owed")
             });
             cx.check(PairRule::Intact, owed == 0, || {
-                format!("{to:?} read the end of channel {channel} with {owed} bytes missing")
+                format!(
+                    "{to:?} read the end of channel {channel} with {} missing",
+                    counted(owed, "byte")
+                )
             });
             was_owed.into()
         };
@@ -63,8 +68,11 @@ impl Ledger {
 
     pub fn describe_owed(&self) -> String {
         let describe = |(from, channel, lane): (Side, u64, &Lane)| {
-            let end = if lane.owes_end { " and the end" } else { "" };
-            format!("{:?} lacks {} bytes{end} of channel {channel}", from.peer(), lane.bytes.len())
+            let bytes = (!lane.bytes.is_empty()).then(|| counted(lane.bytes.len(), "byte"));
+            let parts = Vec::from_iter(
+                bytes.as_deref().into_iter().chain(lane.owes_end.then_some("the end")),
+            );
+            format!("{:?} lacks {} of channel {channel}", from.peer(), parts.join(" and "))
         };
         let mut owed = self.owed().map(describe);
         let first: Vec<_> = owed.by_ref().take(3).collect();

@@ -233,9 +233,11 @@ impl<C: Endpoint, S: Endpoint> Pair<C, S> {
                 format!("no timer is set, yet {owed}")
             }
         };
-        if self.client.has_failed() || self.server.has_failed() {
+        let failures =
+            Vec::from_iter(self.client.failure().into_iter().chain(self.server.failure()));
+        if !failures.is_empty() {
             cx.check(PairRule::Arrives, is_settled, || {
-                format!("the connection has failed: {}", detail())
+                format!("the connection has failed ({}): {}", failures.join("; "), detail())
             });
         } else if is_connecting {
             cx.check(PairRule::Arrives, is_settled, || {

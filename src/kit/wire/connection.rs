@@ -278,6 +278,9 @@ impl<E: WireEnd> Model for Connection<E> {
         subject.link.wire.heal();
         subject.link.gate.allow(None);
         subject.settle(cx);
+        if cx.has_broken() {
+            return;
+        }
         let Side { endpoint, link } = subject;
         link.wire.received(|bytes| cx.note(|| format!("the peer has {}", excerpt(bytes, 0))));
         let is_on_timeout = endpoint.is_on_timeout(link);

@@ -168,7 +168,7 @@ impl Worker {
             }
             Request::Widen { defect, program } => {
                 let tape = self.decode(&program);
-                Reply::Needs(Defects::widen(&mut self.search.runner, &defect, &tape)?)
+                Reply::Widened(Defects::widen(&mut self.search.runner, &defect, &tape)?)
             }
             Request::WriteCorpus { check } => {
                 let folder = self.target.project().corpus(self.target.name);

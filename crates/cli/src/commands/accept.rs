@@ -6,6 +6,7 @@ use std::path::{Path, PathBuf};
 use anyhow::{Context, anyhow, bail, ensure};
 use eventfuzz::internal::built_in::DETECTED;
 use eventfuzz::internal::{escape, save_new};
+use eventfuzz::worker::protocol::Scope;
 use eventfuzz_engine::{Failure, Standing, Target, Verdict};
 
 use super::Status;
@@ -123,13 +124,14 @@ fn defect(target: &Target, file: &Path, reason: String) -> anyhow::Result<Entry>
 fn widen(target: &Target, file: &Path, defect: PathBuf) -> anyhow::Result<Status> {
     let Failure { invariant, program, .. } = new_failure(target, file)?;
     let defect = fs::canonicalize(&defect).with_context(|| format!("no {}", word(&defect)))?;
-    let needs = target.spawn()?.widen(defect.clone(), program)?;
+    let Scope { needs, says } = target.spawn()?.widen(defect.clone(), program)?;
     say!("rewrote {}", word(&defect));
     let which = match &needs[..] {
         [] => "whatever its events".to_owned(),
         kinds => format!("that needs {}", kinds.join(", ")),
     };
-    say!("tests and campaigns now step over every {invariant} at this check {which}");
+    let words = says.map(|says| format!(", if its message has {says:?}")).unwrap_or_default();
+    say!("tests and campaigns now step over every {invariant} at this check {which}{words}");
     Ok(Status::Pass)
 }
 

@@ -89,6 +89,19 @@ fn same_as_makes_one_defect_cover_every_order() {
 }
 
 #[test]
+fn same_as_covers_only_the_words_that_both_failures_start_with() {
+    let scratch = Scratch::door("worded", "words");
+    let program = |ticks| format!("events: [Open, {} Write(201)])", "Tick, ".repeat(ticks));
+    let [bent, _, lockless] =
+        [0, 1, 2].map(|n| scratch.file(&format!("{n}.ron"), &format!("({}", program(n))));
+    let labels = r#"(invariant: "Sound", reason: "jams", "#.to_owned();
+    put(&scratch.folder("known_defects").join("stuck.ron"), &(labels + &program(1)));
+    scratch.tool("accept", &[&bent, "--same-as", "stuck"]).exits(0).says(r#"has "the door is""#);
+    scratch.tool("replay", &[&bent]).exits(0);
+    scratch.tool("replay", &[&lockless]).exits(1).says("the lock is gone");
+}
+
+#[test]
 fn a_fixed_defect_draws_a_warning_until_accept_moves_it() {
     let scratch = Scratch::door("promoted", "invariant");
     scratch.tool("accept", &[&scratch.file("loud.ron", FAILING), "--known", "jams"]).exits(0);

@@ -1,10 +1,10 @@
-//! Messages as the peer writes and reads them.
+//! What the peer and the application say to each other, as events.
 
 use std::sync::LazyLock;
 
-use eventfuzz::Event;
-use httparse::Status::Complete;
+use crate::Event;
 
+/// What junk is made of.
 pub const TOKENS: [&str; 12] = [
     "GET / ",
     "HTTP/1.1",
@@ -19,15 +19,20 @@ pub const TOKENS: [&str; 12] = [
     "chunked",
     "upgrade: a",
 ];
-const UPGRADE: &str = "upgrade: websocket";
+pub const CLOSE: Field = Field("connection: close");
+pub const KEEP_ALIVE: Field = Field("connection: keep-alive");
+pub const TRAILER: Field = Field("x-sum: 1");
+const UPGRADE: Field = Field("upgrade: websocket");
+/// These mean nothing to a connection, which must pass them on.
+const END_TO_END: [Field; 2] = [Field("accept: */*"), Field("X-Empty: ")];
 const FIELDS: [&str; 7] = [
-    "accept: */*",
-    "connection: close",
-    "connection: keep-alive",
+    END_TO_END[0].0,
+    CLOSE.0,
+    KEEP_ALIVE.0,
     "expect: 100-continue",
     "te: trailers",
-    UPGRADE,
-    "X-Empty: ",
+    UPGRADE.0,
+    END_TO_END[1].0,
 ];
 
 /// An exchange, and `A` for how it is answered.
@@ -58,7 +63,7 @@ pub struct Exchange {
     pub reading: Reading,
     /// How the peer ends the first line, the field lines and the empty line.
     #[event(default)]
-    line_ends: [LineEnd; 3],
+    pub line_ends: [LineEnd; 3],
     /// What the peer sends next if the exchange opens a tunnel. The application sends it back.
     #[event(default = Piece::Short(0))]
     tunnelled: Piece,
@@ -87,7 +92,7 @@ pub enum Version {
     Http10,
 }
 
-#[derive(Clone, Copy, Event)]
+#[derive(Clone, Copy, PartialEq, Event)]
 pub struct Field(#[event(from = FIELDS)] pub &'static str);
 
 #[derive(Clone, Copy, Debug, Default, Hash, PartialEq, Event)]
@@ -103,7 +108,7 @@ pub enum Framing {
 pub enum Piece {
     #[event(weight = 30)]
     Short(u8),
-    /// More than hyper's smallest buffer.
+    /// More than a buffer of 8 KiB holds.
     Long,
 }
 
@@ -117,7 +122,7 @@ pub enum Reading {
 }
 
 #[derive(Clone, Copy, Default, Event)]
-enum LineEnd {
+pub enum LineEnd {
     #[default]
     #[event(weight = 3)]
     Crlf,
@@ -125,15 +130,17 @@ enum LineEnd {
 }
 
 impl<A: Clone + Default> Call<A> {
-    /// Mends what HTTP does not allow.
-    pub fn conforming(&self) -> (Exchange, A) {
+    /// Mends what HTTP does not allow. Without `tunnels`, every call is an ordinary request.
+    pub fn conforming(&self, tunnels: bool) -> (Exchange, A) {
         let (Self::Request(it, answer) | Self::Upgrade(it, answer) | Self::Connect(it, answer)) =
             self;
         let mut it = it.clone();
         match self {
-            Self::Request(..) => {}
-            Self::Upgrade(..) => it.status = 101,
-            Self::Connect(..) => (it.method, it.request.framing) = ("CONNECT", Framing::Unframed),
+            Self::Upgrade(..) if tunnels => it.status = 101,
+            Self::Connect(..) if tunnels => {
+                (it.method, it.request.framing) = ("CONNECT", Framing::Unframed);
+            }
+            _ => {}
         }
         if it.request.framing == Framing::Unframed {
             (it.request.pieces, it.request.has_trailers) = Default::default();
@@ -141,7 +148,7 @@ impl<A: Clone + Default> Call<A> {
         for message in [&mut it.request, &mut it.response] {
             if it.status == 101 {
                 message.version = Version::Http11;
-                message.fields.extend([Field("connection: upgrade"), Field(UPGRADE)]);
+                message.fields.extend([Field("connection: upgrade"), UPGRADE]);
             }
             if (message.framing, message.version) == (Framing::Chunked, Version::Http10) {
                 message.framing = Framing::Length;
@@ -165,34 +172,11 @@ impl Exchange {
     pub fn response_has_body(&self) -> bool {
         self.method != "HEAD" && !matches!(self.status, 204 | 304) && self.tunnel().is_none()
     }
-
-    pub fn encode(&self, first_line: [&str; 3], message: &Message, has_body: bool) -> Vec<u8> {
-        let [first, end, last] = self.line_ends.map(|end| ["\r\n", "\n"][end as usize]);
-        let framing = match message.framing {
-            Framing::Unframed => "host: a.test",
-            Framing::Length => &format!("content-length: {}", message.body().len()),
-            Framing::Chunked => "transfer-encoding: chunked",
-        };
-        let lines: Vec<_> = message.fields.iter().map(|field| field.0).chain([framing]).collect();
-        let mut bytes = (first_line.join(" ") + first + &lines.join(end) + end + last).into_bytes();
-        if has_body && message.framing == Framing::Chunked {
-            for piece in message.pieces.iter().map(Piece::bytes).filter(|it| !it.is_empty()) {
-                let extension = if piece.len() % 4 == 3 { ";a=b" } else { "" };
-                let size = format!("{:x}{extension}\r\n", piece.len());
-                bytes.extend([size.as_bytes(), piece, b"\r\n"].concat());
-            }
-            let trailers = if message.has_trailers { "x-sum: 1\r\n" } else { "" };
-            bytes.extend(["0\r\n", trailers, "\r\n"].concat().bytes());
-        } else if has_body {
-            bytes.extend(message.body());
-        }
-        bytes
-    }
 }
 
 impl Message {
-    pub fn has(&self, value: &str) -> bool {
-        self.fields.iter().any(|field| field.0.ends_with(value))
+    pub fn has(&self, field: Field) -> bool {
+        self.fields.contains(&field)
     }
 
     pub fn protocol(&self) -> &'static str {
@@ -202,6 +186,21 @@ impl Message {
     pub fn body(&self) -> Vec<u8> {
         self.pieces.iter().map(Piece::bytes).collect::<Vec<_>>().concat()
     }
+
+    /// Whether a field that must be passed on is missing, given how often each name has arrived.
+    pub fn has_lost_a_field(&self, arrived: impl Fn(&str) -> usize) -> bool {
+        END_TO_END.iter().any(|field| {
+            let sent = self.fields.iter().filter(|&it| it == field).count();
+            sent > 0 && arrived(field.parts().0) < sent
+        })
+    }
+}
+
+impl Field {
+    /// Its name and value.
+    pub fn parts(self) -> (&'static str, &'static str) {
+        self.0.split_once(": ").expect("every field here has a colon")
+    }
 }
 
 impl Piece {
@@ -209,36 +208,5 @@ impl Piece {
         static TEXT: LazyLock<Vec<u8>> =
             LazyLock::new(|| (b'a'..=b'z').cycle().take(9000).collect());
         if let Self::Short(len) = *self { &TEXT[..len.into()] } else { &TEXT }
-    }
-}
-
-/// Takes a head that hyper wrote off `bytes`, in lower case.
-pub fn take_head(bytes: &mut &[u8]) -> Option<String> {
-    let len = bytes.windows(4).position(|four| four == b"\r\n\r\n")? + 4;
-    Some(String::from_utf8_lossy(bytes.split_off(..len)?).to_ascii_lowercase())
-}
-
-/// Takes the body after `head` off `bytes`, without its chunking, and its trailers.
-pub fn take_body<'a>(head: &str, bytes: &mut &'a [u8]) -> Option<(Vec<u8>, &'a [u8])> {
-    if !head.contains("\ntransfer-encoding: chunked") {
-        let len = match head.split_once("\ncontent-length: ") {
-            Some((_, rest)) => rest.lines().next()?.parse().ok()?,
-            None if head.starts_with("http/") => bytes.len(),
-            None => 0,
-        };
-        return Some((bytes.split_off(..len)?.to_vec(), &[]));
-    }
-    let mut body = Vec::new();
-    loop {
-        let Ok(Complete((start, len))) = httparse::parse_chunk_size(bytes) else { return None };
-        bytes.split_off(..start)?;
-        if len == 0 {
-            let fields = &mut [httparse::EMPTY_HEADER; 4];
-            let Ok(Complete((end, _))) = httparse::parse_headers(bytes, fields) else {
-                return None;
-            };
-            return Some((body, bytes.split_off(..end)?));
-        }
-        body.extend_from_slice(bytes.split_off(..len as usize + 2)?.strip_suffix(b"\r\n")?);
     }
 }
