@@ -41,7 +41,7 @@ struct Caught {
     name: String,
     violations: Vec<Violation>,
     route: Route,
-    /// Words that a hit's message must hold, if that of the violation at the same check does.
+    /// Words that a hit's message must hold, if that of a violation at the same check does.
     says: String,
 }
 
@@ -74,11 +74,8 @@ impl Caught {
 
     fn fails_like(&self, hit: &Violation) -> bool {
         let has_words = |it: &Violation| it.detail.contains(&self.says);
-        self.at_check_of(hit).is_some_and(|known| has_words(hit) || !has_words(known))
-    }
-
-    fn at_check_of(&self, hit: &Violation) -> Option<&Violation> {
-        self.violations.iter().find(|known| known.is_like(hit))
+        let mut alike = self.violations.iter().filter(|known| known.is_like(hit)).peekable();
+        alike.peek().is_some() && (has_words(hit) || !alike.any(has_words))
     }
 }
 

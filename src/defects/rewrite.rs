@@ -20,7 +20,9 @@ impl Defects {
         runner.run(other);
         runner.check_for_leaks(other, Rigour::Quick);
         let same_check = only.caught.first().and_then(|defect| {
-            runner.violations().iter().find_map(|hit| Some((defect, defect.at_check_of(hit)?, hit)))
+            runner.violations().iter().find_map(|hit| {
+                Some((defect, defect.violations.iter().find(|known| known.is_like(hit))?, hit))
+            })
         });
         let Some((defect, known, hit)) = same_check else {
             return Err(Error::file(path, "this does not fail at the same check as the program"));

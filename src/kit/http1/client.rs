@@ -160,7 +160,9 @@ impl<F: Fetch> WireEnd for ClientEnd<F> {
         let is_over = plan.iter().next_back().is_some_and(|step| is_last(&step.0));
         match event {
             ClientEvent::Send(call) if !is_over => {
-                let (exchange, mut answer) = call.conforming(F::TUNNELS);
+                let Some((exchange, mut answer)) = call.conforming(F::TUNNELS) else {
+                    return cx.skip();
+                };
                 // A server reads all of a request before it changes protocols.
                 answer.is_early &= exchange.tunnel().is_none();
                 // The connection may then close before all of the request is out.

@@ -130,17 +130,16 @@ pub enum LineEnd {
 }
 
 impl<A: Clone + Default> Call<A> {
-    /// Mends what HTTP does not allow. Without `tunnels`, every call is an ordinary request.
-    pub fn conforming(&self, tunnels: bool) -> (Exchange, A) {
+    /// Mends what HTTP does not allow. Without `tunnels`, only an ordinary request can be made.
+    pub fn conforming(&self, tunnels: bool) -> Option<(Exchange, A)> {
         let (Self::Request(it, answer) | Self::Upgrade(it, answer) | Self::Connect(it, answer)) =
             self;
         let mut it = it.clone();
         match self {
-            Self::Upgrade(..) if tunnels => it.status = 101,
-            Self::Connect(..) if tunnels => {
-                (it.method, it.request.framing) = ("CONNECT", Framing::Unframed);
-            }
-            _ => {}
+            Self::Request(..) => {}
+            _ if !tunnels => return None,
+            Self::Upgrade(..) => it.status = 101,
+            Self::Connect(..) => (it.method, it.request.framing) = ("CONNECT", Framing::Unframed),
         }
         if it.request.framing == Framing::Unframed {
             (it.request.pieces, it.request.has_trailers) = Default::default();
@@ -154,7 +153,7 @@ impl<A: Clone + Default> Call<A> {
                 message.framing = Framing::Length;
             }
         }
-        (it, answer.clone())
+        Some((it, answer.clone()))
     }
 }
 

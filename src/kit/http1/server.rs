@@ -151,7 +151,7 @@ fn is_last(exchange: &Exchange, head: &Head) -> bool {
 
 impl<S: Serve> ServerEnd<S> {
     fn request(&self, call: &Call<Answer>, link: &Link, cx: &mut Context<HttpRule>) {
-        let (mut exchange, answer) = call.conforming(S::TUNNELS);
+        let Some((mut exchange, answer)) = call.conforming(S::TUNNELS) else { return cx.skip() };
         // An application that turned keep-alive off does not offer it.
         exchange.response.fields.retain(|&it| self.config.keeps_alive() || it != KEEP_ALIVE);
         let line = [exchange.method, exchange.target(), exchange.request.protocol()];
@@ -179,7 +179,7 @@ impl<S: Serve> ServerEnd<S> {
             let (exchange @ Exchange { request, response, .. }, answer) = &*step;
             // A server may leave a 100 out, once it has the body.
             let head = std::iter::from_fn(|| Head::take(&mut bytes)).find(|it| it.word(1) != "100");
-            let head = head.ok_or("a request has no response")?;
+            let head = head.filter(Head::is_response).ok_or("a request has no response")?;
             head.timeless_lines().for_each(|line| seen.extend(line.as_bytes()));
             require(
                 head.word(1).parse() == Ok(exchange.status),

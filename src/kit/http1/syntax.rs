@@ -49,6 +49,10 @@ impl Head {
         self.0.split_inclusive('\n').filter(|line| !line.starts_with("date:"))
     }
 
+    pub fn is_response(&self) -> bool {
+        self.0.starts_with("http/")
+    }
+
     /// A word of the first line.
     pub fn word(&self, index: usize) -> &str {
         self.0.split([' ', '\r']).nth(index).unwrap_or_default()
@@ -78,7 +82,7 @@ impl Head {
         let len = match self.framing() {
             Framing::Chunked => return take_chunks(bytes),
             Framing::Length => self.values("content-length").next()?.parse().ok()?,
-            Framing::Unframed if self.0.starts_with("http/") => bytes.len(),
+            Framing::Unframed if self.is_response() => bytes.len(),
             Framing::Unframed => 0,
         };
         Some((bytes.split_off(..len)?.to_vec(), &[]))
