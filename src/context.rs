@@ -71,6 +71,7 @@ impl<'run, I: Invariant> Context<'run, I> {
     /// Turns `rule` off for the rest of this run, for a subject that breaks it on purpose.
     pub fn waive(&mut self, rule: impl Into<I>) {
         self.recorder.progress.waived.insert(rule.into().index());
+        self.recorder.waivers.is_waiving = true;
     }
 
     /// Whether `rule` has not been [waived](Self::waive), so that work done only for it is needed.

@@ -15,6 +15,7 @@ pub(crate) struct Recorder {
     pub progress: Progress,
     /// Whether the current event did nothing.
     pub skipped: bool,
+    pub waivers: Waivers,
     pub violations: Vec<Violation>,
     pub trace: Option<Trace>,
     /// Whether a search is listening. Only then are `signals` and `tally` kept.
@@ -49,6 +50,28 @@ impl RuleSet {
 
     pub fn contains(&self, rule: &usize) -> bool {
         self.0[rule / 64] & 1 << (rule % 64) != 0
+    }
+}
+
+/// Learns which kinds of event turn a rule off.
+#[derive(Default)]
+pub(crate) struct Waivers {
+    /// Whether the current event has.
+    pub is_waiving: bool,
+    /// By kind. A score climbs if over three in four of its events do.
+    pub scores: Vec<u8>,
+}
+
+impl Waivers {
+    /// Takes in an event that took effect.
+    #[inline]
+    pub fn learn(&mut self, kind: KindId) {
+        let score = &mut self.scores[kind];
+        *score = score.saturating_add_signed(if self.is_waiving { 1 } else { -3 });
+    }
+
+    pub fn habitual(&self) -> impl Iterator<Item = KindId> {
+        (0..self.scores.len()).filter(|&kind| self.scores[kind] >= 16)
     }
 }
 

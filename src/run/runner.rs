@@ -65,6 +65,7 @@ impl Runner {
     /// Starts to keep signals and totals.
     pub fn observe(&mut self) {
         self.recorder.observing = true;
+        self.recorder.waivers.scores = vec![0; self.subject.vocabulary().kinds.all.len()];
         self.take_tally();
     }
 
@@ -199,6 +200,7 @@ impl<S: Subject + ?Sized> Runner<S> {
         }
         let recorder = &mut self.recorder;
         (recorder.progress.step, recorder.skipped) = (event + 1, false);
+        recorder.waivers.is_waiving = false;
         if let Some(journal) = &mut self.journal {
             journal.step(tape, event + 1);
         }
@@ -213,7 +215,10 @@ impl<S: Subject + ?Sized> Runner<S> {
         self.subject.apply(tape.record(event), &tape.pool, recorder);
         match kind {
             Some(_) if recorder.skipped => recorder.push(0, Reading::Skipped),
-            Some(kind) => recorder.tally.kinds[kind] += 1,
+            Some(kind) => {
+                recorder.tally.kinds[kind] += 1;
+                recorder.waivers.learn(kind);
+            }
             None => {}
         }
         if let (true, Some(trace)) = (recorder.skipped, &mut recorder.trace) {

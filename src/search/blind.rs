@@ -41,6 +41,7 @@ impl Search {
             if let Some(mut walk) = ending.walk(&mut self.generator, self.runner.work) {
                 while walk.step(&mut self.generator, &mut self.tape, false) {}
             }
+            self.shunned.strip(&mut self.tape);
         }
         self.blind.proposal = Some(Proposal { strategy, visit, trims });
         self.tape.clone()

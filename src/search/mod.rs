@@ -12,6 +12,7 @@ mod mutate;
 mod payload;
 mod portfolio;
 mod strategies;
+mod strict;
 mod study;
 mod swarm;
 mod walk;
@@ -27,6 +28,7 @@ use feedback::{Feedback, Novelty};
 pub(crate) use generate::Generator;
 use meter::Meter;
 use portfolio::Portfolio;
+use strict::Shunned;
 
 use crate::Violation;
 use crate::defects::{Auditor, Defects, Verdict};
@@ -68,6 +70,7 @@ pub(crate) struct Search {
     solver: Solver,
     meter: Meter,
     blind: Blind,
+    shunned: Shunned,
     turns: usize,
     /// The program being run.
     tape: Tape,
@@ -92,6 +95,7 @@ impl Search {
             feedback: Feedback::new(edges_of(&mut probe).len()),
             meter: if probe.is_some() { Meter::with_clock() } else { Meter::default() },
             blind: Blind::default(),
+            shunned: Shunned::default(),
             probe,
             corpus: Corpus::default(),
             portfolio: Portfolio::new(has_bytes && !without!("respelling")),

@@ -74,12 +74,14 @@ impl Search {
 
     /// Makes a few runs from a parent that the host chose.
     pub fn turn_on(&mut self, parent: &Parent) -> Result<(), Hit> {
+        self.choose_strictness();
         let strategy = if self.generator.rng.bool() { Strategy::Extend } else { Strategy::Mutate };
         self.vary(parent, strategy)
     }
 
     pub(super) fn next_strategy(&mut self) -> Strategy {
         self.turns += 1;
+        self.choose_strictness();
         if without!("corpus") { Strategy::Fresh } else { self.portfolio.next() }
     }
 
@@ -107,14 +109,16 @@ impl Search {
     /// Runs variations that share `parent`'s first events, from a snapshot if the model makes them.
     fn vary(&mut self, parent: &Parent, strategy: Strategy) -> Result<(), Hit> {
         let (plan, mut is_saved) = (self.plan(parent, strategy), false);
+        let shared = plan.shared.map(|shared| shared - self.shunned.count(&parent.tape, shared));
         for run in 0..RUNS_PER_TURN {
             let ending = self.start_from(&parent.tape, plan);
+            self.shunned.strip(&mut self.tape);
             if is_saved {
                 self.runner.resume(&self.tape);
             } else {
                 self.runner.begin(&self.tape);
             }
-            if let (0, Some(shared)) = (run, plan.shared) {
+            if let (0, Some(shared)) = (run, shared) {
                 self.runner.play(&self.tape, shared);
                 is_saved = self.runner.is_live() && !without!("snapshots") && self.runner.save();
             }
@@ -202,10 +206,18 @@ impl Search {
 
     /// Draws the ending on the live model, then ends the run.
     fn walk_and_end(&mut self, ending: &Ending) -> Result<(), Hit> {
-        let Self { runner, generator, tape, .. } = self;
+        let Self { runner, generator, tape, shunned, .. } = self;
         if let Some(mut walk) = ending.walk(generator, runner.work) {
-            while runner.is_live() && walk.step(generator, tape, runner.recorder.skipped) {
-                runner.play(tape, runner.applied() + 1);
+            let mut is_skipped = false;
+            while runner.is_live() && walk.step(generator, tape, is_skipped) {
+                let event = runner.applied();
+                is_skipped = if shunned.has(tape, event) {
+                    tape.truncate(event);
+                    true
+                } else {
+                    runner.play(tape, event + 1);
+                    runner.recorder.skipped
+                };
             }
         }
         self.runner.end(&self.tape);
