@@ -195,7 +195,7 @@ impl<C: Endpoint, S: Endpoint> Pair<C, S> {
         self.apps.iter_mut().for_each(|app| app.is_paused = false);
         self.poll(cx);
         let (mut patience, mut longest_round_trip) = (Patience::default(), cx.elapsed());
-        while !patience.is_spent() {
+        while !patience.is_spent() && !cx.has_broken() {
             let arrived = self.ledger.arrived;
             if self.in_flight.iter().any(|queue| !queue.is_empty()) {
                 self.flush(Side::Server, cx);
@@ -220,6 +220,9 @@ impl<C: Endpoint, S: Endpoint> Pair<C, S> {
             if self.ledger.arrived != arrived {
                 patience = Patience::default();
             }
+        }
+        if cx.has_broken() {
+            return;
         }
         let fruitless = patience.fruitless;
         let is_connecting = self.client.is_connecting() || self.server.is_connecting();
@@ -258,7 +261,7 @@ impl<C: Endpoint, S: Endpoint> Pair<C, S> {
         self.end_all();
         self.heal(cx);
         for side in Side::BOTH {
-            if !self.endpoint(side).is_on_timeout() {
+            if cx.has_broken() || !self.endpoint(side).is_on_timeout() {
                 continue;
             }
             Clock::check_wait_ends(cx, |cx| {
