@@ -129,6 +129,12 @@ impl<'run, I: Invariant> Context<'run, I> {
         Some(value)
     }
 
+    /// Whether the run keeps a trace.
+    #[inline]
+    pub(crate) fn is_traced(&self) -> bool {
+        self.recorder.trace.is_some()
+    }
+
     /// Adds a line to the trace. `text` is called only when there is one.
     #[inline]
     pub fn note(&mut self, text: impl FnOnce() -> String) {

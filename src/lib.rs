@@ -121,7 +121,7 @@ pub mod internal {
     pub use crate::invariant::built_in;
     pub use crate::project::{Project, finding_name, finding_text, quote, save_new, write_atomic};
     pub use crate::run::{Entry, Journal, LOSSY_CAST_MARK, with_context};
-    pub use crate::text::{counted, escape};
+    pub use crate::text::{counted, escape, gist};
 }
 
 /// Compiles and runs the examples in the manual.

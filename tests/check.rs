@@ -107,7 +107,7 @@ fn needs_covers_other_routes_and_no_bug_that_can_do_without_them() {
         with_needs("");
         check::<Queue>("queue");
         with_needs(r#""Pause", "Pause""#);
-        assert_contains(&panic_of(|| check::<Queue>("queue")), "without all that it `needs`");
+        assert_contains(&panic_of(|| check::<Queue>("queue")), "`needs` more of `Pause`");
         with_needs(r#""Paws""#);
         assert_contains(&panic_of(|| check::<Queue>("queue")), "unknown kind of event `Paws`");
     });
@@ -117,7 +117,7 @@ fn needs_covers_other_routes_and_no_bug_that_can_do_without_them() {
 fn says_covers_only_the_failures_that_have_its_words() {
     in_project(|root| {
         let saying = |words: &str| {
-            let labels = format!("needs: [], says: {words:?}, events");
+            let labels = format!("needs: [], says: [\"never said\", {words:?}], events");
             let text = defect("Drained", PAUSED).replace("events", &labels);
             write(root, "known_defects/queue/paused.ron", text);
             panic_of(|| check::<Queue>("queue"))
@@ -127,7 +127,8 @@ fn says_covers_only_the_failures_that_have_its_words() {
         assert!(!message.contains("--same-as"), "{message}");
         let other_route = run::<Queue>("queue", &program("Open, Write(len: 1), Pause, Close"));
         assert_eq!(other_route.known.as_deref(), Some("paused"));
-        assert_contains(&saying("in a hurry"), r#"in a pause", which lacks "in a hurry""#);
+        assert_contains(&saying("in a hurry"), r#"in a pause", which has none of"#);
+        assert_contains(&saying(" "), "paused.ron:1:");
     });
 }
 

@@ -17,6 +17,8 @@ const OVERLOOKS_PIPELINED_BYTES: u8 = 4;
 const HEEDS_ONLY_LOWER_CASE: u8 = 5;
 const READS_A_BODY_AFTER_HEAD: u8 = 6;
 const MISREADS_THE_FIRST_LINE: u8 = 7;
+const IGNORES_A_CLOSE: u8 = 8;
+const ALWAYS_CHUNKS: u8 = 9;
 
 /// One end of a connection, which handles each message whole.
 struct End<const FAULT: u8> {
@@ -98,7 +100,12 @@ impl<const FAULT: u8> End<FAULT> {
         for (name, value) in fields.iter().filter(|field| field.0 != "transfer-encoding") {
             head += &format!("\r\n{name}: {}", value.to_str()?);
         }
-        head += &format!("\r\ncontent-length: {}\r\n\r\n", data.len());
+        if FAULT == ALWAYS_CHUNKS && !data.is_empty() {
+            head += &format!("\r\ntransfer-encoding: chunked\r\n\r\n{:x}\r\n", data.len());
+            data = [&data, &b"\r\n0\r\n\r\n"[..]].concat().into();
+        } else {
+            head += &format!("\r\ncontent-length: {}\r\n\r\n", data.len());
+        }
         self.io.write_all(&[head.as_bytes(), &data].concat()).await?;
         Ok(self.io.flush().await?)
     }
@@ -109,6 +116,7 @@ impl<const FAULT: u8> End<FAULT> {
             let method: Method = line.split(' ').next().unwrap().parse()?;
             let fields = self.fields().await?;
             let mut request = Request::new(self.body(&fields, false).await?);
+            let is_last = closes(&fields);
             *request.headers_mut() = fields;
             if FAULT != MISREADS_THE_FIRST_LINE {
                 *request.method_mut() = method.clone();
@@ -116,6 +124,9 @@ impl<const FAULT: u8> End<FAULT> {
             let (head, body) = app.respond(request).await?.into_parts();
             let body = has_body(&method, head.status.as_u16()).then_some(body);
             self.write(format!("HTTP/1.1 {}", head.status), &head.headers, body).await?;
+            if (is_last || closes(&head.headers)) && FAULT != IGNORES_A_CLOSE {
+                break;
+            }
         }
         Ok(())
     }
@@ -142,6 +153,11 @@ impl<const FAULT: u8> End<FAULT> {
         }
         Ok(())
     }
+}
+
+fn closes(fields: &HeaderMap) -> bool {
+    let lists = fields.get_all("connection").iter().filter_map(|list| list.to_str().ok());
+    lists.flat_map(|list| list.split(',')).any(|it| it.trim().eq_ignore_ascii_case("close"))
 }
 
 fn has_body(method: &Method, status: u16) -> bool {
@@ -212,6 +228,22 @@ fn a_missing_or_changed_response_is_no_answer() {
     );
     assert_caught::<Server<Small<DROPS_A_BYTE_WRITTEN>>>("Answered: a response has the wrong body");
     assert_caught::<Client<Small<READS_A_BODY_AFTER_HEAD>>>("Answered: the application has 0 of 1");
+}
+
+#[test]
+fn a_server_must_heed_a_close_and_the_version() {
+    assert_caught::<Server<Small<IGNORES_A_CLOSE>>>("Answered: bytes follow a close");
+    assert_caught::<Server<Small<ALWAYS_CHUNKS>>>("Answered: a response is chunked");
+}
+
+#[test]
+fn a_trace_shows_what_was_sent_and_no_defaults_in_a_long_event() {
+    let text = r#"(events: [Do(Send(Request((method: "PUT", request: (framing: Length), status: 404))))])"#;
+    let trace = eventfuzz::trace::<Server<Small<CORRECT>>>(&text.parse().unwrap()).trace.unwrap();
+    let event =
+        r#"Request((method: "PUT", request: (framing: Length), status: 404), AfterReading)"#;
+    assert!(trace.contains(event), "{trace}");
+    assert_eq!(trace.matches(r#"the peer sends "PUT / HTTP/1.1\r\n"#).count(), 1, "{trace}");
 }
 
 #[test]

@@ -21,7 +21,7 @@ enum Ev {
 type Every = Program<Ev, Option<u8>>;
 
 const KNOWN_DEFECT: &str = r#"// Why.
-(invariant: "A", reason: "b", link: "c", needs: ["Unit"], says: "d", seed: 7, config: Some(1), events: [
+(invariant: "A", reason: "b", link: "c", needs: ["Unit"], says: ["d"], seed: 7, config: Some(1), events: [
     Unit,
     Numbers(0xff, -1, 3, -0.0, NaN, true, 2),
     Data(old: b"\xff", text: "é\u{202e}", entry: "a"),

@@ -4,7 +4,7 @@
 //! defect's kinds in order. That is quick to test, and the search takes it on trust for most hits.
 //! A hit *is* the defect when it still resembles it after shrinking, and has no other kind left.
 //! A defect that says what it `needs` asks only for those kinds, before and after shrinking.
-//! One that has `says` covers only the hits whose message holds those words.
+//! One that has `says` covers only the hits whose message holds one of those phrases.
 
 mod auditor;
 #[cfg(feature = "worker")]
@@ -41,8 +41,8 @@ struct Caught {
     name: String,
     violations: Vec<Violation>,
     route: Route,
-    /// Words that a hit's message must hold, if that of a violation at the same check does.
-    says: String,
+    /// A hit's message must hold one of these, if that of a violation at the same check does.
+    says: Vec<String>,
 }
 
 /// A defect that ends the process. Hosts that cannot restart turn back before it.
@@ -73,7 +73,7 @@ impl Caught {
     }
 
     fn fails_like(&self, hit: &Violation) -> bool {
-        let has_words = |it: &Violation| it.detail.contains(&self.says);
+        let has_words = |it: &Violation| it.says_any(&self.says);
         let mut alike = self.violations.iter().filter(|known| known.is_like(hit)).peekable();
         alike.peek().is_some() && (has_words(hit) || !alike.any(has_words))
     }
@@ -125,7 +125,7 @@ impl Defects {
         };
         let name = crate::project::name_of(path);
         if let Some(fatal) = FATAL.iter().find(|fatal| fatal.eq_ignore_ascii_case(&invariant)) {
-            if needs.is_some() || says.is_some() {
+            if needs.is_some() || !says.is_empty() {
                 return Err(Error::file(
                     path,
                     format!(
@@ -138,15 +138,16 @@ impl Defects {
         }
         runner.run_for(&tape, &invariant);
         let violations = runner.violations();
-        let says = says.unwrap_or_default();
         let mut named =
             violations.iter().filter(|it| it.invariant.eq_ignore_ascii_case(&invariant));
         let first_named = named.clone().next();
-        if named.any(|violation| violation.detail.contains(&says)) {
+        if named.any(|violation| says.is_empty() || violation.says_any(&says)) {
             let step = violations[0].step;
             let route = needs.map_or_else(|| Route::to(&tape, step), Route::through);
-            if !route.is_followed(&tape, step) {
-                return Err(Error::file(path, "its own program fails without all that it `needs`"));
+            if let Some(kind) = route.part(tape.kinds().take(step)).1.pop() {
+                let kind = &tape.vocabulary.kinds.all[kind].name;
+                let cause = format!("it `needs` more of `{kind}` than its own program fails with");
+                return Err(Error::file(path, cause));
             }
             self.caught.push(Caught { name, violations: violations.to_vec(), route, says });
             return Ok(());
@@ -164,7 +165,7 @@ impl Defects {
                 )
             }
             Some(Violation { detail, .. }) if first_named.is_some() => format!(
-                "fails with {detail:?}, which lacks {says:?}; if that is the same bug, change `says`"
+                "fails with {detail:?}, which has none of {says:?}; if that is the same bug, change `says`"
             ),
             Some(other) => format!(
                 "now breaks `{}`, not `{invariant}`; if that is another bug, remove this file and search again",

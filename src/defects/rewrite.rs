@@ -12,7 +12,7 @@ use crate::worker::protocol::Scope;
 use crate::{Error, text};
 
 impl Defects {
-    /// Rewrites the defect at `path` to ask only for the kinds and words that `other` has too.
+    /// Rewrites the defect at `path` to need only the kinds that `other` has too, and to allow its message.
     pub fn widen(runner: &mut Runner, path: &Path, other: &Tape) -> Result<Scope, Error> {
         let (source, mut only) = (text::read_file(path)?, Self::default());
         let old = text::parse(other.vocabulary, &source, path)?;
@@ -28,23 +28,26 @@ impl Defects {
             return Err(Error::file(path, "this does not fail at the same check as the program"));
         };
         let kinds = &other.vocabulary.kinds.all;
-        let shared = defect.route.shared_with(other.kinds().take(hit.step));
+        let (shared, _) = defect.route.part(other.kinds().take(hit.step));
         let needs: Vec<_> = shared.into_iter().map(|kind| kinds[kind].name.clone()).collect();
-        // What an earlier widening covered must stay covered.
-        let is_scoped = old.says.is_some() || old.needs.is_some();
+        let mut says = old.says;
         let is_named =
             old.invariant.as_ref().is_some_and(|it| it.eq_ignore_ascii_case(hit.invariant));
-        let keeps_words = !is_named || is_scoped && defect.fails_like(hit);
-        let says = if keeps_words { old.says } else { shared_opening(&known.detail, &hit.detail) };
+        let gists = [known, hit].map(|it| text::gist(&it.detail).to_owned());
+        if !defect.fails_like(hit) {
+            says.push(if gists[1].is_empty() { hit.detail.clone() } else { gists[1].clone() });
+        } else if is_named && says.is_empty() && old.needs.is_none() && !gists.contains(&"".into())
+        {
+            // The first widening. After one that named no words, all that it covered must stay so.
+            says.extend(gists);
+            says.dedup();
+        }
 
-        let words = [
-            ("invariant", &old.invariant),
-            ("reason", &old.reason),
-            ("link", &old.link),
-            ("says", &says),
-        ];
+        let words = [("invariant", &old.invariant), ("reason", &old.reason), ("link", &old.link)];
         let labels = words.into_iter().filter_map(|(name, text)| Some((name, text.as_ref()? as _)));
-        let labels: Vec<(_, &dyn Debug)> = labels.chain([("needs", &needs as _)]).collect();
+        let phrases = (!says.is_empty()).then_some(("says", &says as _));
+        let labels: Vec<(_, &dyn Debug)> =
+            labels.chain(phrases).chain([("needs", &needs as _)]).collect();
         let rewritten = text::comments(&source) + &text::print(&old.tape, &labels);
         write_atomic(path, rewritten.as_bytes()).map_err(Error::io(path))?;
         Ok(Scope { needs, says })
@@ -62,24 +65,4 @@ impl Defects {
         let labels = labels.filter_map(|(name, text)| Some(format!("// {name}: {:?}\n", text?)));
         Ok((invariant.unwrap_or_default(), text::comments(&source) + &labels.collect::<String>()))
     }
-}
-
-/// The words that both messages start with, up to any that looks like data.
-fn shared_opening(one: &str, other: &str) -> Option<String> {
-    let is_plain = |word: &str| word.trim_end_matches([',', ':']).chars().all(char::is_alphabetic);
-    let pairs = one.split(' ').zip(other.split(' '));
-    let words: Vec<_> = pairs.map_while(|(a, b)| (a == b && is_plain(a)).then_some(a)).collect();
-    Some(words.join(" ")).filter(|words| !words.is_empty())
-}
-
-#[test]
-fn an_opening_ends_at_the_first_difference_number_or_quote() {
-    let opening = |one, other| shared_opening(one, other).unwrap_or_default();
-    assert_eq!(
-        opening("no timer, yet Client is owed", "no timer, yet Server is owed"),
-        "no timer, yet"
-    );
-    assert_eq!(opening("differs at byte 3: a", "differs at byte 3: a"), "differs at byte");
-    assert_eq!(opening("lost \"a\" again", "lost \"a\" again"), "lost");
-    assert_eq!(shared_opening("1 byte is lost", "1 byte is lost"), None);
 }

@@ -36,7 +36,7 @@ impl Route {
         let events = step.min(tape.len());
         let mut taken = tape.kinds().take(events);
         let ends_alike = match self.shape {
-            Shape::Needed => return self.shared_with(taken).len() == self.kinds.len(),
+            Shape::Needed => return self.part(taken).1.is_empty(),
             Shape::ToFinish => step > events,
             Shape::ToEvent => {
                 let last = events.checked_sub(1).map(|event| tape.kind(event));
@@ -51,10 +51,10 @@ impl Route {
         self.shape == Shape::Needed || self.kinds.contains(&kind)
     }
 
-    /// Those of `kinds` that this route has too, each no more often than it has them.
-    pub fn shared_with(&self, kinds: impl Iterator<Item = KindId>) -> Vec<KindId> {
+    /// This route's kinds, parted into those that `kinds` has too and those that it lacks.
+    pub fn part(&self, kinds: impl Iterator<Item = KindId>) -> (Vec<KindId>, Vec<KindId>) {
         let mut left = self.kinds.clone();
         let take = |kind| left.iter().position(|&other| other == kind).map(|i| left.swap_remove(i));
-        kinds.filter_map(take).collect()
+        (kinds.filter_map(take).collect(), left)
     }
 }

@@ -55,6 +55,10 @@ impl Violation {
     pub(crate) fn is_like(&self, other: &Self) -> bool {
         (self.invariant, &self.site) == (other.invariant, &other.site)
     }
+
+    pub(crate) fn says_any(&self, phrases: &[String]) -> bool {
+        phrases.iter().any(|phrase| self.detail.contains(phrase))
+    }
 }
 
 impl fmt::Display for Violation {

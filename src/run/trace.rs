@@ -17,6 +17,8 @@ pub(crate) struct Trace {
 impl Trace {
     /// A step with many notes shows this many of its first, and of its last.
     const NOTES_AT_EACH_END: usize = 40;
+    /// A longer event is shown without the fields that have their defaults.
+    const WIDTH: usize = 100;
 
     pub fn start(&mut self, tape: &Tape) {
         if tape.vocabulary.has_config() {
@@ -27,7 +29,9 @@ impl Trace {
     }
 
     pub fn event(&mut self, tape: &Tape, event: usize) {
-        self.line(&format!("{:>4} {}", event + 1, Shown(tape, tape.event_site(event))));
+        let shown = Shown(tape, tape.event_site(event));
+        let whole = Some(shown.to_string()).filter(|text| text.len() <= Self::WIDTH);
+        self.line(&format!("{:>4} {}", event + 1, whole.unwrap_or_else(|| format!("{shown:#}"))));
     }
 
     pub fn finish(&mut self, step: usize) {

@@ -24,7 +24,7 @@ pub(crate) struct Document {
     pub reason: Option<String>,
     pub link: Option<String>,
     pub needs: Option<Vec<KindId>>,
-    pub says: Option<String>,
+    pub says: Vec<String>,
 }
 
 pub(crate) fn parse(
@@ -43,7 +43,7 @@ pub(crate) fn parse(
     let options = ron::Options::default().without_recursion_limit();
     let tape = Tape::new(vocabulary);
     let empty =
-        Document { tape, invariant: None, reason: None, link: None, needs: None, says: None };
+        Document { tape, invariant: None, reason: None, link: None, needs: None, says: Vec::new() };
     options.from_bytes_seed(source, empty).map_err(|error| Error::Text {
         path: path.to_owned(),
         line: error.span.end.line,
@@ -98,7 +98,12 @@ impl<'de> Visitor<'de> for Document {
                 "invariant" => self.invariant = Some(map.next_value()?),
                 "reason" => self.reason = Some(map.next_value()?),
                 "link" => self.link = Some(map.next_value()?),
-                "says" => self.says = Some(map.next_value()?),
+                "says" => {
+                    self.says = map.next_value()?;
+                    if self.says.iter().any(|phrase| phrase.trim().is_empty()) {
+                        return Err(de::Error::custom("a blank phrase is in every message"));
+                    }
+                }
                 _ => {
                     let kinds = kinds_named(self.tape.vocabulary, &map.next_value::<Vec<_>>()?);
                     self.needs = Some(kinds.map_err(de::Error::custom)?);

@@ -58,6 +58,12 @@ pub fn counted(count: usize, noun: &str) -> String {
     format!("{count} {noun}{}", if count == 1 { "" } else { "s" })
 }
 
+/// The start of a violation's message, up to any number or quoted text: what names the fault.
+pub fn gist(detail: &str) -> &str {
+    let is_data = |c: char| c.is_ascii_digit() || matches!(c, '"' | '`');
+    detail[..detail.find(is_data).unwrap_or(detail.len())].trim()
+}
+
 /// Writes control characters, and those that reorder text, as escapes.
 pub fn escape(text: &str) -> String {
     let mut escaped = String::with_capacity(text.len());

@@ -3,8 +3,8 @@
 use std::fmt::{self, Display, Formatter, Write};
 
 use super::escape;
-use crate::program::{Site, Tape};
-use crate::vocabulary::shape::{Content, Fields, Literal, Shape, Style};
+use crate::program::{Place, Site, Tape};
+use crate::vocabulary::shape::{Content, Field, Fields, Literal, Shape, Style};
 
 /// The whole program, after any `labels`, such as a known defect's reason.
 pub(crate) fn print(tape: &Tape, labels: &[(&str, &dyn fmt::Debug)]) -> String {
@@ -24,6 +24,7 @@ pub(crate) fn print(tape: &Tape, labels: &[(&str, &dyn fmt::Debug)]) -> String {
 /// One value, on one line.
 pub(crate) struct Shown<'a>(pub &'a Tape, pub Site);
 
+/// With `{:#}`, named fields that have their defaults are left out.
 impl Display for Shown<'_> {
     fn fmt(&self, f: &mut Formatter) -> fmt::Result {
         let Self(tape, site) = *self;
@@ -59,9 +60,20 @@ impl Display for Shown<'_> {
 impl Shown<'_> {
     fn fields(&self, fields: &Fields, start: usize, f: &mut Formatter) -> fmt::Result {
         let brackets = if fields.style == Style::Array { ['[', ']'] } else { ['(', ')'] };
-        let sites =
-            fields.all.iter().map(|(at, one)| (one.name, self.1.field(one.shape, start + at)));
+        let is_brief = f.alternate();
+        let sites = fields.all.iter().filter_map(|(at, field)| {
+            let site = self.1.field(field.shape, start + at);
+            (!is_brief || !Shown(self.0, site).is_default_of(field)).then_some((field.name, site))
+        });
         self.sequence(brackets, sites, f)
+    }
+
+    fn is_default_of(&self, field: &Field) -> bool {
+        let Some(write) = field.default.filter(|_| !field.name.is_empty()) else { return false };
+        let mut scratch = Tape { pool: vec![0; field.width], ..Tape::new(self.0.vocabulary) };
+        let site = Site { at: Place::pooled(0), ..self.1 };
+        write(&mut scratch, site.at).is_ok()
+            && Shown(&scratch, site).to_string() == self.to_string()
     }
 
     fn sequence(
@@ -74,7 +86,8 @@ impl Shown<'_> {
         for (index, (name, site)) in items.enumerate() {
             let comma = if index == 0 { "" } else { ", " };
             let colon = if name.is_empty() { "" } else { ": " };
-            write!(f, "{comma}{name}{colon}{}", Shown(self.0, site))?;
+            write!(f, "{comma}{name}{colon}")?;
+            Shown(self.0, site).fmt(f)?;
         }
         f.write_char(close)
     }

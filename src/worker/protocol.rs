@@ -268,8 +268,8 @@ pub enum Reply {
 pub struct Scope {
     /// The kinds of event that they need.
     pub needs: Vec<String>,
-    /// Words in their messages.
-    pub says: Option<String>,
+    /// Their messages hold one of these, if there are any.
+    pub says: Vec<String>,
 }
 
 /// The work of one batch. Counts cover this batch alone, except `edges` and `states`.

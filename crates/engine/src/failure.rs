@@ -2,6 +2,7 @@
 
 use bytes::Bytes;
 use eventfuzz::internal::built_in::FATAL;
+use eventfuzz::internal::gist;
 use eventfuzz::worker::protocol::Outcome;
 
 use crate::Death;
@@ -95,6 +96,11 @@ impl Failure {
     /// Whether both break one invariant in one place.
     pub fn same_site(&self, other: &Self) -> bool {
         (&self.invariant, &self.site) == (&other.invariant, &other.site)
+    }
+
+    /// Whether their messages start alike, up to any data.
+    pub(crate) fn same_gist(&self, other: &Self) -> bool {
+        gist(&self.detail) == gist(&other.detail)
     }
 
     /// Whether both fail in one place on one kind of event.

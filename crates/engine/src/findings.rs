@@ -5,12 +5,14 @@ use std::time::Duration;
 
 use anyhow::Context;
 
-use eventfuzz::internal::{finding_name, finding_text, save_new};
+use eventfuzz::internal::{finding_name, finding_text, gist, save_new};
 
 use crate::{Failure, Standing, Target};
 
 /// Past this many findings at one site, only a failure on a new kind of event is another.
 const FINDINGS_PER_SITE: usize = 3;
+/// Findings are counted apart by the gist of their messages, until a site has this many in all.
+const WORDED_FINDINGS_PER_SITE: usize = 8;
 
 /// One bug, as far as a campaign can tell.
 #[derive(Clone, Debug)]
@@ -56,8 +58,8 @@ impl Findings {
         found_after: Duration,
     ) -> anyhow::Result<Option<&Finding>> {
         if standing == Standing::Confirmed {
-            if self.seen.iter().any(|seen| seen.same_site(&failure) && seen.kinds == failure.kinds)
-            {
+            let is_same = |seen: &Failure| seen.same_site(&failure) && seen.kinds == failure.kinds;
+            if self.seen.iter().any(|seen| is_same(seen) && seen.same_gist(&failure)) {
                 return Ok(None);
             }
             self.seen.push(failure.clone());
@@ -88,6 +90,9 @@ impl Findings {
             .iter_mut()
             .filter(|f| f.standing == Standing::Confirmed && f.failure.same_site(failure))
             .collect();
+        if here.len() < WORDED_FINDINGS_PER_SITE {
+            here.retain(|f| f.failure.same_gist(failure));
+        }
         let is_crowded = here.len() >= FINDINGS_PER_SITE;
         let reordered = here.iter().position(|f| failure.is_variant_of(&f.failure));
         let alike = here.iter().position(|f| is_crowded && failure.same_ending(&f.failure));
@@ -109,8 +114,10 @@ impl Target {
             Standing::Unconfirmed => "unconfirmed-",
         };
         let stem = format!("{label}{}", finding_name(invariant, site, kinds));
-        // A name has no line number, so this last line tells two checks in one file apart.
-        let identity = format!("// {invariant} at {site:?} after {}\n", kinds.join(" "));
+        // A name has no line number, so this last line tells apart two checks in one file,
+        // and two faults at one check.
+        let (gist, kinds) = (gist(detail), kinds.join(" "));
+        let identity = format!("// {invariant} {gist:?} at {site:?} after {kinds}\n");
         let contents = finding_text(invariant, detail, trace, text) + &identity;
         save_new(folder, &stem, &contents, |old| old.ends_with(&identity))
             .with_context(|| format!("this finding is not saved:\n\n{contents}\nthe reason"))
@@ -123,22 +130,41 @@ mod tests {
 
     use super::*;
 
+    fn failure(kinds: &str, detail: &str) -> Failure {
+        Failure {
+            invariant: "Bounded".to_owned(),
+            detail: detail.to_owned(),
+            site: "lib.rs:1:1".to_owned(),
+            kinds: kinds.split(' ').map(String::from).collect(),
+            program: bytes::Bytes::new(),
+            text: format!("{kinds}\n"),
+            trace: String::new(),
+            beside: Vec::new(),
+        }
+    }
+
+    #[test]
+    fn another_message_is_another_finding_and_another_number_is_not() {
+        let folder = tempfile::tempdir().unwrap();
+        let target = Target { findings: folder.path().to_owned(), ..Target::default() };
+        let mut findings = Findings::default();
+        for detail in ["lost 1 byte", "lost 2 bytes", "sent 1 byte twice"] {
+            findings
+                .record(&target, failure("A Z", detail), Standing::Confirmed, Duration::ZERO)
+                .unwrap();
+        }
+        let [lost, twice] = &findings.list[..] else { panic!("{:?}", findings.list) };
+        assert!(fs::read_to_string(&lost.file).unwrap().contains("lost 1 byte"));
+        assert!(fs::read_to_string(&twice.file).unwrap().contains("twice"));
+    }
+
     #[test]
     fn a_crowded_site_takes_variants_and_loses_none() {
         let folder = tempfile::tempdir().unwrap();
         let target = Target { findings: folder.path().to_owned(), ..Target::default() };
         let mut findings = Findings::default();
         let is_new = ["A Z", "B Z", "A Z", "C Z", "D Z", "B B Z", "A Y"].map(|kinds| {
-            let failure = Failure {
-                invariant: "Bounded".to_owned(),
-                detail: String::new(),
-                site: "lib.rs:1:1".to_owned(),
-                kinds: kinds.split(' ').map(String::from).collect(),
-                program: bytes::Bytes::new(),
-                text: format!("{kinds}\n"),
-                trace: String::new(),
-                beside: Vec::new(),
-            };
+            let failure = failure(kinds, "");
             let recorded = findings.record(&target, failure, Standing::Confirmed, Duration::ZERO);
             recorded.unwrap().is_some()
         });

@@ -26,6 +26,7 @@ pub struct Options {
 
 impl Fetch for Options {
     const TUNNELS: bool = true;
+    const BARE_LF: bool = true;
 
     fn start(&self, app: Requester, link: &mut Link) {
         let mut builder = Builder::new();

@@ -35,6 +35,7 @@ pub struct Options<const PIPELINE_FLUSH: bool> {
 
 impl<const PIPELINE_FLUSH: bool> Serve for Options<PIPELINE_FLUSH> {
     const TUNNELS: bool = true;
+    const BARE_LF: bool = true;
 
     fn start(&self, app: Responder, link: &mut Link) {
         let mut builder = Builder::new();

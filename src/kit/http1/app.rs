@@ -12,7 +12,7 @@ use http_body::{Body, Frame, SizeHint};
 use http_body_util::BodyExt;
 use tokio::io::{AsyncRead, AsyncWrite};
 
-use super::exchange::{Exchange, Field, Framing, Message, Reading, TRAILER};
+use super::exchange::{Abilities, Exchange, Field, Framing, Message, Reading, TRAILER};
 use super::{Error, HttpRule};
 use crate::Context;
 use crate::kit::{Checks, ClockRule, Gate, Link, Plan};
@@ -22,8 +22,7 @@ pub struct App<A> {
     pub plan: Plan<(Exchange, A)>,
     pub gate: Gate,
     pub checks: Checks<HttpRule>,
-    /// Whether the subject hands trailers on.
-    gets_trailers: bool,
+    pub can: Abilities,
     /// How many whole messages it has read.
     read: AtomicUsize,
     is_failing: Arc<AtomicBool>,
@@ -32,7 +31,7 @@ pub struct App<A> {
 
 impl<A> App<A> {
     pub fn new(
-        gets_trailers: bool,
+        can: Abilities,
         waived: &[HttpRule],
         link: &Link,
         cx: &mut Context<HttpRule>,
@@ -42,7 +41,7 @@ impl<A> App<A> {
         waived.iter().for_each(|&rule| cx.waive(rule));
         let (gate, checks) = (link.gate.clone(), link.executor.checks(cx));
         let (plan, read, is_failing, is_tunnelling) = Default::default();
-        Arc::new(Self { plan, gate, checks, gets_trailers, read, is_failing, is_tunnelling })
+        Arc::new(Self { plan, gate, checks, can, read, is_failing, is_tunnelling })
     }
 
     pub fn messages_read(&self) -> usize {
@@ -89,7 +88,7 @@ impl<A> App<A> {
         }
         let had_trailers = sent.framing == Framing::Chunked && sent.has_trailers;
         let sent_data = sent.body();
-        let is_whole = data == sent_data && (has_trailers == had_trailers || !self.gets_trailers);
+        let is_whole = data == sent_data && (has_trailers == had_trailers || !self.can.trailers);
         // Only framing can show that a body was cut short.
         let is_cut = sent.framing == Framing::Unframed && sent_data.starts_with(&data);
         self.checks.check(HttpRule::Intact, is_whole || is_cut, || {

@@ -11,7 +11,9 @@ use http_body::Body;
 use tokio::io::{AsyncRead, AsyncWrite};
 
 use super::app::{App, Outgoing, header};
-use super::exchange::{CLOSE, Call, Exchange, Field, Framing, Message, Reading, TOKENS, Version};
+use super::exchange::{
+    Abilities, CLOSE, Call, Exchange, Field, Framing, Message, Reading, TOKENS, Version,
+};
 use super::syntax::Head;
 use super::{Error, HttpRule};
 use crate::kit::{ClockRule, Connection, Link, WireEnd, WireEvent, WireRule};
@@ -23,6 +25,8 @@ pub trait Fetch: Event {
     const TUNNELS: bool = false;
     /// Whether it gives a response's trailers to the application.
     const TRAILERS: bool = true;
+    /// Whether it takes a bare LF for the end of a line in a head.
+    const BARE_LF: bool = false;
     /// The rules that it breaks on purpose.
     const WAIVED: &[HttpRule] = &[];
 
@@ -150,7 +154,8 @@ impl<F: Fetch> WireEnd for ClientEnd<F> {
 
     fn new(config: &F, link: &mut Link, cx: &mut Context<HttpRule>) -> Self {
         cx.waive(ClockRule::WaitEnds);
-        let app = App::new(F::TRAILERS, F::WAIVED, link, cx);
+        let can = Abilities { tunnels: F::TUNNELS, trailers: F::TRAILERS, bare_lf: F::BARE_LF };
+        let app = App::new(can, F::WAIVED, link, cx);
         config.start(Requester(app.clone()), link);
         Self { app, read: 0, head: None, subject: PhantomData }
     }
@@ -160,7 +165,7 @@ impl<F: Fetch> WireEnd for ClientEnd<F> {
         let is_over = plan.iter().next_back().is_some_and(|step| is_last(&step.0));
         match event {
             ClientEvent::Send(call) if !is_over => {
-                let Some((exchange, mut answer)) = call.conforming(F::TUNNELS) else {
+                let Some((exchange, mut answer)) = call.conforming(self.app.can) else {
                     return cx.skip();
                 };
                 // A server reads all of a request before it changes protocols.

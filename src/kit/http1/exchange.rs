@@ -129,20 +129,35 @@ pub enum LineEnd {
     Lf,
 }
 
+/// What a subject does of the things that HTTP leaves to it.
+#[derive(Clone, Copy)]
+pub struct Abilities {
+    pub tunnels: bool,
+    pub trailers: bool,
+    pub bare_lf: bool,
+}
+
 impl<A: Clone + Default> Call<A> {
-    /// Mends what HTTP does not allow. Without `tunnels`, only an ordinary request can be made.
-    pub fn conforming(&self, tunnels: bool) -> Option<(Exchange, A)> {
+    /// Mends what the subject need not accept, unless the whole call is beyond it.
+    pub fn conforming(&self, can: Abilities) -> Option<(Exchange, A)> {
         let (Self::Request(it, answer) | Self::Upgrade(it, answer) | Self::Connect(it, answer)) =
             self;
         let mut it = it.clone();
         match self {
             Self::Request(..) => {}
-            _ if !tunnels => return None,
+            _ if !can.tunnels => return None,
             Self::Upgrade(..) => it.status = 101,
             Self::Connect(..) => (it.method, it.request.framing) = ("CONNECT", Framing::Unframed),
         }
+        if !can.bare_lf {
+            it.line_ends = Default::default();
+        }
         if it.request.framing == Framing::Unframed {
             (it.request.pieces, it.request.has_trailers) = Default::default();
+            // RFC 1945, section 7.2.2.
+            if it.request.version == Version::Http10 && matches!(it.method, "POST" | "PUT") {
+                it.request.framing = Framing::Length;
+            }
         }
         for message in [&mut it.request, &mut it.response] {
             if it.status == 101 {

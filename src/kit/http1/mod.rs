@@ -5,6 +5,7 @@ mod app;
 mod client;
 mod exchange;
 mod respelled;
+mod responses;
 mod server;
 mod syntax;
 

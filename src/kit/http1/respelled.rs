@@ -79,7 +79,8 @@ pub struct Respelled<S>(S);
 
 impl<S: Serve> Respelled<S> {
     /// A second request follows, so the responses also show where the first was taken to end.
-    fn serve(&self, request: &str, cx: &mut Context<RespelledRule>) -> Parsed<String> {
+    fn serve(&self, role: &str, request: &str, cx: &mut Context<RespelledRule>) -> Parsed<String> {
+        cx.note(|| format!("the {role} is {request:?}"));
         let mut link = Link { wire: Wire::direct(), ..Link::default() };
         link.wire.send(request.as_bytes());
         link.wire.send(b"PUT / HTTP/1.1\r\nhost: a.test\r\ncontent-length: 4\r\n\r\nnext");
@@ -119,8 +120,8 @@ impl<S: Serve> Model for Respelled<S> {
     }
 
     fn apply(&mut self, request: &Request, cx: &mut Context<RespelledRule>) {
-        let reference = self.serve(&request.spell(&Spelling::default()), cx);
-        self.serve(&request.spell(&request.spelling), cx).compare(&reference, cx);
+        let reference = self.serve("reference", &request.spell(&Spelling::default()), cx);
+        self.serve("subject", &request.spell(&request.spelling), cx).compare(&reference, cx);
         cx.stop();
     }
 }

@@ -12,10 +12,10 @@ use http_body_util::{BodyExt, Either};
 use tokio::io::{AsyncRead, AsyncWrite};
 
 use super::app::{App, Outgoing};
-use super::exchange::{CLOSE, Call, Exchange, Framing, KEEP_ALIVE, Reading, TOKENS, Version};
-use super::syntax::Head;
+use super::exchange::{Abilities, Call, KEEP_ALIVE, TOKENS};
+use super::responses::Responses;
 use super::{Error, HttpRule};
-use crate::kit::{ClockRule, Connection, Link, Plan, WireEnd, WireRule};
+use crate::kit::{ClockRule, Connection, Link, Plan, WireEnd};
 use crate::{Context, Event};
 
 /// An HTTP/1 server. The value is its configuration, which the search varies.
@@ -24,23 +24,25 @@ pub trait Serve: Event + Clone {
     const TUNNELS: bool = false;
     /// Whether it gives a request's trailers to the application.
     const TRAILERS: bool = true;
+    /// Whether it takes a bare LF for the end of a line in a head.
+    const BARE_LF: bool = false;
     /// The rules that it breaks on purpose.
     const WAIVED: &[HttpRule] = &[];
 
     /// Spawns a task that serves `link.wire.transport()`, and asks `app` for each response.
     fn start(&self, app: Responder, link: &mut Link);
 
-    /// Whether it serves more than one request on a connection.
+    /// Whether it serves more than one request on a connection. By default it does.
     fn keeps_alive(&self) -> bool {
         true
     }
 
-    /// Whether it answers a client that has closed its sending side.
+    /// Whether it answers a client that has closed its sending side. By default it need not.
     fn allows_half_close(&self) -> bool {
         false
     }
 
-    /// Whether it gives up on a client that is silent before or inside a head.
+    /// Whether it gives up on a client that is silent before or inside a head. By default it need not.
     fn has_timeout(&self) -> bool {
         false
     }
@@ -130,77 +132,21 @@ pub struct ServerEnd<S> {
     has_sent_junk: bool,
 }
 
-/// A server may then close, or keep the connection only if the rest of the body has arrived.
-fn leaves_body_unread((exchange, answer): &(Exchange, Answer)) -> bool {
-    let is_read = match answer {
-        Answer::AfterReading => exchange.reading == Reading::All,
-        Answer::Echo => exchange.response_has_body(),
-    };
-    !is_read && exchange.request.framing != Framing::Unframed
-}
-
-/// Whether the connection may close after the response that starts with `head`.
-fn is_last(exchange: &Exchange, head: &Head) -> bool {
-    let request = &exchange.request;
-    head.has(CLOSE)
-        || head.word(0) == "http/1.0" && !head.has(KEEP_ALIVE)
-        || exchange.response_has_body() && head.framing() == Framing::Unframed
-        || request.has(CLOSE)
-        || request.version == Version::Http10 && !request.has(KEEP_ALIVE)
-}
-
 impl<S: Serve> ServerEnd<S> {
     fn request(&self, call: &Call<Answer>, link: &Link, cx: &mut Context<HttpRule>) {
-        let Some((mut exchange, answer)) = call.conforming(S::TUNNELS) else { return cx.skip() };
+        let Some((mut exchange, answer)) = call.conforming(self.app.can) else { return cx.skip() };
         // An application that turned keep-alive off does not offer it.
         exchange.response.fields.retain(|&it| self.config.keeps_alive() || it != KEEP_ALIVE);
         let line = [exchange.method, exchange.target(), exchange.request.protocol()];
         let (bytes, tunnel) = (exchange.encode(line, &exchange.request, true), exchange.tunnel());
-        let step = (exchange, answer);
-        let is_racy = leaves_body_unread(&step);
-        if !self.app.plan.push(step) {
+        if !self.app.plan.push((exchange, answer)) {
             return cx.skip();
         }
         link.wire.send(&bytes);
-        if is_racy {
-            cx.waive(WireRule::SameOutput);
-        }
         if let Some(bytes) = tunnel {
             link.wire.send(bytes);
             self.app.plan.close();
         }
-    }
-
-    /// Reads the responses, up to one after which the connection may close.
-    fn read_responses(&self, mut bytes: &[u8]) -> Result<Vec<u8>, &'static str> {
-        let require = |holds: bool, fault| holds.then_some(()).ok_or(fault);
-        let mut seen = Vec::new();
-        for step in self.app.plan.iter() {
-            let (exchange @ Exchange { request, response, .. }, answer) = &*step;
-            // A server may leave a 100 out, once it has the body.
-            let head = std::iter::from_fn(|| Head::take(&mut bytes)).find(|it| it.word(1) != "100");
-            let head = head.filter(Head::is_response).ok_or("a request has no response")?;
-            head.timeless_lines().for_each(|line| seen.extend(line.as_bytes()));
-            require(
-                head.word(1).parse() == Ok(exchange.status),
-                "a response has the wrong status",
-            )?;
-            let has_lost_a_field = response.has_lost_a_field(|name| head.values(name).count());
-            require(!has_lost_a_field, "a response has lost a field")?;
-            if exchange.response_has_body() {
-                let (body, trailers) = head.take_body(&mut bytes).ok_or("a body is cut short")?;
-                seen.extend([&body, trailers].concat());
-                let sent = if *answer == Answer::Echo { request } else { response };
-                require(body == sent.body(), "a response has the wrong body")?;
-            }
-            match exchange.tunnel() {
-                _ if leaves_body_unread(&step) => return Ok(seen),
-                Some(sent) => return require(bytes == sent, "the tunnel is broken").map(|()| seen),
-                None if is_last(exchange, &head) => return Ok(seen),
-                None => {}
-            }
-        }
-        require(bytes.is_empty(), "bytes follow the last response").map(|()| seen)
     }
 }
 
@@ -213,7 +159,8 @@ impl<S: Serve> WireEnd for ServerEnd<S> {
         if !config.has_timeout() {
             cx.waive(ClockRule::WaitEnds);
         }
-        let (app, shutdowns) = (App::new(S::TRAILERS, S::WAIVED, link, cx), Plan::default());
+        let can = Abilities { tunnels: S::TUNNELS, trailers: S::TRAILERS, bare_lf: S::BARE_LF };
+        let (app, shutdowns) = (App::new(can, S::WAIVED, link, cx), Plan::default());
         config.start(Responder { app: Some(app.clone()), shutdowns: shutdowns.clone() }, link);
         Self { config: config.clone(), app, shutdowns, has_sent_junk: false }
     }
@@ -236,11 +183,11 @@ impl<S: Serve> WireEnd for ServerEnd<S> {
     }
 
     fn unanswered(&self, received: &[u8]) -> Option<String> {
-        self.read_responses(received).err().map(String::from)
+        Responses::read(self.app.plan.iter(), received).fault
     }
 
     fn outcome(&self, received: &[u8]) -> Vec<u8> {
-        self.read_responses(received).unwrap_or_else(|_| received.to_vec())
+        Responses::read(self.app.plan.iter(), received).timeless
     }
 
     fn allows_half_close(&self) -> bool {

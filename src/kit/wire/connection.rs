@@ -133,24 +133,37 @@ pub struct Connection<E> {
 struct Side<E> {
     endpoint: E,
     link: Link,
+    /// How many of the peer's bytes the trace has shown.
+    shown: usize,
 }
 
 impl<E: WireEnd> Side<E> {
     fn new(config: &E::Config, mut link: Link, cx: &mut Context<E::Invariant>) -> Self {
-        let mut side = Self { endpoint: E::new(config, &mut link, cx), link };
+        let mut side = Self { endpoint: E::new(config, &mut link, cx), link, shown: 0 };
         side.settle(cx);
         side
     }
 
     fn settle(&mut self, cx: &mut Context<E::Invariant>) {
-        let link = &mut self.link;
         loop {
-            let is_idle = link.executor.run_until_idle(&link.wire, cx);
-            let before = link.wire.line.lock().progress();
-            self.endpoint.drive(link, cx);
+            let is_idle = self.link.executor.run_until_idle(&self.link.wire, cx);
+            let before = self.link.wire.line.lock().progress();
+            self.endpoint.drive(&mut self.link, cx);
+            self.show_sent(cx);
+            let link = &self.link;
             let has_moved = link.wire.line.lock().progress() != before;
             if !link.wire.check_spin(cx) || !is_idle || !has_moved && !link.executor.has_work() {
                 return;
+            }
+        }
+    }
+
+    fn show_sent(&mut self, cx: &mut Context<E::Invariant>) {
+        if cx.is_traced() && !self.link.executor.is_quiet {
+            let input = &self.link.wire.line.lock().input;
+            let sent = &input[std::mem::replace(&mut self.shown, input.len())..];
+            if !sent.is_empty() {
+                cx.note(|| format!("the peer sends {}", excerpt(sent, 0)));
             }
         }
     }
@@ -179,7 +192,7 @@ impl<E: WireEnd> Side<E> {
     /// Polls every task unasked, and returns false if that shows a lost wake-up. One that only the
     /// application missed shows in no byte, so this also watches what the endpoint says of itself.
     fn poll_unwoken(&mut self, cx: &mut Context<E::Invariant>) -> bool {
-        let Self { endpoint, link: Link { wire, executor, .. } } = self;
+        let Self { endpoint, link: Link { wire, executor, .. }, .. } = self;
         let is_judged = cx.enforces(WireRule::Answered) && cx.enforces(WireRule::SameOutput);
         let view = |received: &[u8]| (endpoint.unanswered(received), endpoint.outcome(received));
         executor.poll_unwoken_watching(wire, cx, || is_judged.then(|| wire.received(view)))
@@ -250,6 +263,7 @@ impl<E: WireEnd> Model for Connection<E> {
         match event {
             ConnectionEvent::Do(event) => {
                 self.subject.endpoint.apply(event, &mut self.subject.link, cx);
+                self.subject.show_sent(cx);
                 if let Some(twin) = &mut self.twin {
                     twin.endpoint.apply(event, &mut twin.link, cx);
                     twin.settle(cx);
@@ -265,7 +279,7 @@ impl<E: WireEnd> Model for Connection<E> {
             return;
         }
         self.subject.settle(cx);
-        let Side { endpoint, link } = &self.subject;
+        let Side { endpoint, link, .. } = &self.subject;
         let tasks = link.executor.tasks().min(3);
         cx.state((endpoint.state(), link.wire.state(), link.gate.is_holding(), tasks));
         if link.wire.line.lock().is_reset && tasks == 0 {
@@ -281,7 +295,7 @@ impl<E: WireEnd> Model for Connection<E> {
         if cx.has_broken() {
             return;
         }
-        let Side { endpoint, link } = subject;
+        let Side { endpoint, link, .. } = subject;
         link.wire.received(|bytes| cx.note(|| format!("the peer has {}", excerpt(bytes, 0))));
         let is_on_timeout = endpoint.is_on_timeout(link);
         let owed = cx.enforces(WireRule::Answered).then(|| subject.unanswered()).flatten();
@@ -291,7 +305,8 @@ impl<E: WireEnd> Model for Connection<E> {
             return;
         }
         let twin = self.twin.as_ref().filter(|_| cx.enforces(WireRule::SameOutput));
-        let owed = owed.or_else(|| Some(twin?.unanswered()? + ", on a wire that never blocked"));
+        let owed =
+            owed.or_else(|| Some(twin?.unanswered()? + ", on a wire that never cut or blocked"));
         let is_answered = cx.check(WireRule::Answered, owed.is_none(), || owed.unwrap_or_default());
         if !is_answered && cx.enforces(WireRule::Answered) {
             return;
@@ -319,7 +334,9 @@ fn compare<E: WireEnd>(subject: &Side<E>, twin: &Side<E>, cx: &mut Context<E::In
         let at = actual.iter().zip(&expected).take_while(|(a, b)| a == b).count();
         let start = at.saturating_sub(24);
         let (actual, expected) = (excerpt(&actual, start), excerpt(&expected, start));
-        format!("differs at byte {at}: {actual}, but on a wire that never blocked {expected}")
+        format!(
+            "differs at byte {at}: {actual}, but on a wire that never cut or blocked {expected}"
+        )
     });
 }
 

@@ -122,16 +122,23 @@ fn defect(target: &Target, file: &Path, reason: String) -> anyhow::Result<Entry>
 }
 
 fn widen(target: &Target, file: &Path, defect: PathBuf) -> anyhow::Result<Status> {
-    let Failure { invariant, program, .. } = new_failure(target, file)?;
     let defect = fs::canonicalize(&defect).with_context(|| format!("no {}", word(&defect)))?;
+    let Failure { invariant, program, .. } = new_failure(target, file)?;
     let Scope { needs, says } = target.spawn()?.widen(defect.clone(), program)?;
     say!("rewrote {}", word(&defect));
-    let which = match &needs[..] {
-        [] => "whatever its events".to_owned(),
-        kinds => format!("that needs {}", kinds.join(", ")),
+    let runs = needs.chunk_by(String::eq).map(|run| match run.len() {
+        1 => run[0].clone(),
+        times => format!("{} {times} times", run[0]),
+    });
+    let which = match Vec::from_iter(runs).join(", ") {
+        kinds if kinds.is_empty() => "whatever its events".to_owned(),
+        kinds => format!("that needs {kinds}"),
     };
-    let words = says.map(|says| format!(", if its message has {says:?}")).unwrap_or_default();
-    say!("tests and campaigns now step over every {invariant} at this check {which}{words}");
+    let words = match Vec::from_iter(says.iter().map(|it| format!("{it:?}"))).join(" or ") {
+        phrases if phrases.is_empty() => "whatever its message".to_owned(),
+        phrases => format!("if its message has {phrases}"),
+    };
+    say!("tests and campaigns now step over every {invariant} at this check {which}, {words}");
     Ok(Status::Pass)
 }
 

@@ -89,16 +89,21 @@ fn same_as_makes_one_defect_cover_every_order() {
 }
 
 #[test]
-fn same_as_covers_only_the_words_that_both_failures_start_with() {
+fn same_as_covers_only_the_messages_that_it_has_been_shown() {
     let scratch = Scratch::door("worded", "words");
     let program = |ticks| format!("events: [Open, {} Write(201)])", "Tick, ".repeat(ticks));
     let [bent, _, lockless] =
         [0, 1, 2].map(|n| scratch.file(&format!("{n}.ron"), &format!("({}", program(n))));
     let labels = r#"(invariant: "Sound", reason: "jams", "#.to_owned();
     put(&scratch.folder("known_defects").join("stuck.ron"), &(labels + &program(1)));
-    scratch.tool("accept", &[&bent, "--same-as", "stuck"]).exits(0).says(r#"has "the door is""#);
+    scratch
+        .tool("accept", &[&bent, "--same-as", "stuck"])
+        .exits(0)
+        .says(r#"has "the door is stuck" or "the door is bent""#);
     scratch.tool("replay", &[&bent]).exits(0);
     scratch.tool("replay", &[&lockless]).exits(1).says("the lock is gone");
+    let third = scratch.tool("accept", &[&lockless, "--same-as", "stuck"]).exits(0);
+    third.says(r#"is bent" or "the lock is gone""#);
 }
 
 #[test]
