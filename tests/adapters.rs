@@ -13,8 +13,9 @@ use proptest::test_runner::{RngSeed, TestError, TestRunner};
 use proptest_state_machine::{ReferenceStateMachine, StateMachineTest};
 
 /// Both of `Queue`'s bugs shrink to this.
-fn expected() -> Violation {
-    run_strict::<Queue>(&program(PAUSED)).violations.remove(0)
+/// The queue's two bugs, at their smallest.
+fn expected() -> [Violation; 2] {
+    [PAUSED, LONG].map(|events| run_strict::<Queue>(&program(events)).violations.remove(0))
 }
 
 fn violation_after_shrinking(program: &Program<Ev>) -> Violation {
@@ -33,7 +34,7 @@ fn proptest_shrinks_with_the_strategy() {
     });
     let Err(TestError::Fail(_, small)) = outcome else { panic!("{outcome:?}") };
     assert!(small == program(PAUSED) || small == program(LONG), "{small}");
-    assert_eq!(run_strict::<Queue>(&small).violations, [expected()]);
+    assert_eq!(run_strict::<Queue>(&small).violations, expected()[..1]);
 }
 
 #[test]
@@ -44,7 +45,7 @@ fn a_proptest_failure_is_kept_and_replayed_first() {
             "Saved as",
         );
         let kept = eventfuzz::seeds::<Queue>("queue").unwrap();
-        assert_eq!(run_strict::<Queue>(&kept[0].program).violations, [expected()]);
+        assert_eq!(run_strict::<Queue>(&kept[0].program).violations, expected()[..1]);
         let no_cases = ProptestConfig { cases: 0, ..config() };
         assert_contains(
             &panic_of(|| eventfuzz::proptest::check::<Queue>("queue", no_cases)),
@@ -63,7 +64,7 @@ fn proptest_state_machine_drives_the_model() {
     let Err(TestError::Fail(reason, (_, transitions, _))) = outcome else { panic!("{outcome:?}") };
     let small: Program<Ev> = format!("(events: {transitions:?})").parse().unwrap();
     assert_eq!(reason.message(), run_strict::<Queue>(&small).violations[0].to_string());
-    assert_eq!(violation_after_shrinking(&small), expected());
+    assert!(expected().contains(&violation_after_shrinking(&small)));
 }
 
 #[test]
@@ -74,7 +75,9 @@ fn bolero_generates_programs() {
             *FAILING.lock().unwrap() = Some(program.clone());
         }
     });
-    assert_eq!(violation_after_shrinking(FAILING.lock().unwrap().as_ref().unwrap()), expected());
+    assert!(
+        expected().contains(&violation_after_shrinking(FAILING.lock().unwrap().as_ref().unwrap()))
+    );
 }
 
 #[test]
@@ -86,5 +89,5 @@ fn arbitrary_reads_the_byte_form() {
     let mut rng = fastrand::Rng::with_seed(1);
     let mut drawn = (0..1000).map(|_| from(&[(); 200].map(|()| rng.u8(..))));
     let failing = drawn.find(|program| !run_strict::<Queue>(program).violations.is_empty());
-    assert_eq!(violation_after_shrinking(&failing.unwrap()), expected());
+    assert!(expected().contains(&violation_after_shrinking(&failing.unwrap())));
 }

@@ -315,3 +315,63 @@ fn old_keys_discarded_with_0rtt() {
         assert_eq!(client.quic().is_closed(), resumes);
     }
 }
+
+/// The check for flow control comes before that for a redundant reset.
+#[test]
+fn resent_reset_is_charged_twice() {
+    for is_resent in [false, true] {
+        let (mut now, (client_config, mut server_config)) = (Instant::now(), configs());
+        let mut transport = TransportConfig::default();
+        transport.max_idle_timeout(None).receive_window(2000_u16.into());
+        server_config.transport_config(transport.into());
+        let (mut client, mut server) = hosts((client_config, server_config), now);
+        converse(&mut client, &mut server, &mut now);
+
+        // The data is lost, and the reset that arrives in its place gives its credit back.
+        let stream = client.quic().streams().open(Dir::Uni).unwrap();
+        assert_eq!(client.quic().send_stream(stream).write(&[0; 1000]), Ok(1000));
+        client.drive(now);
+        client.sent.clear();
+        client.quic().send_stream(stream).reset(0_u8.into()).unwrap();
+        client.drive(now);
+        server.receive(client.sent.drain(..), &mut now);
+        // A probe leaves before the ACK arrives, and is overtaken by data that uses that credit.
+        now = client.quic().poll_timeout().unwrap();
+        client.quic().handle_timeout(now);
+        client.drive(now);
+        let probes = std::mem::take(&mut client.sent);
+        client.receive(server.sent.drain(..), &mut now);
+        client.send_stream(&[0; 2000], now);
+        server.receive(client.sent.drain(..), &mut now);
+        server.receive(probes.into_iter().filter(|_| is_resent), &mut now);
+        assert_eq!(server.quic().is_closed(), is_resent);
+    }
+}
+
+/// A PATH_CHALLENGE that rides on an ACK is padded, so it is in flight, but starts no probe timer.
+#[test]
+fn lost_path_challenge_fills_the_window() {
+    for is_last_lost in [false, true] {
+        let mut now = Instant::now();
+        let (mut client, mut server) = hosts(configs(), now);
+        converse(&mut client, &mut server, &mut now);
+        // An outage, whose losses will shrink the server's window to two packets.
+        for host in [&mut client, &mut server] {
+            host.quic().ping();
+            host.drive(now);
+        }
+        (0..40).for_each(|_| fire_next_timer([&mut client, &mut server], &mut now));
+        server.sent.clear();
+        // The client comes back on another port, and gets one of the server's challenges.
+        client.quic().datagrams().send(vec![0; 300].into(), true).unwrap();
+        client.drive(now);
+        server.peer.set_port(PEER.port() + 1);
+        server.receive(client.sent.drain(..), &mut now);
+        client.receive(server.sent.drain(..).nth_back(is_last_lost.into()), &mut now);
+        server.send_stream(b"a", now);
+        server.sent.clear();
+        converse(&mut client, &mut server, &mut now);
+        assert_eq!(client.quic().streams().accept(Dir::Uni).is_none(), is_last_lost);
+        assert!(!server.quic().is_closed() && server.quic().poll_timeout().is_none());
+    }
+}
