@@ -2,6 +2,7 @@
 
 mod common;
 
+use std::cell::Cell;
 use std::sync::atomic::{AtomicUsize, Ordering};
 use std::time::Duration;
 
@@ -258,4 +259,49 @@ fn shrinking_lowers_a_length_along_with_what_it_counted() {
     {
         assert_eq!(shrink::<Framed>(&program(events)), Some(program("Frame, Deliver(2)")));
     }
+}
+
+/// Counts the long runs that end, and those among them that hold no `Step::Waive`.
+struct Lax<const WAIVES: bool> {
+    events: usize,
+    is_strict: bool,
+}
+
+thread_local!(static LONG_AND_STRICT: Cell<[u32; 2]> = const { Cell::new([0; 2]) });
+
+impl<const WAIVES: bool> Model for Lax<WAIVES> {
+    type Event = Step;
+    type Invariant = common::Rule;
+    type Config = ();
+
+    fn new(_: &(), _: &mut Context<common::Rule>) -> Self {
+        Self { events: 0, is_strict: true }
+    }
+
+    fn apply(&mut self, event: &Step, cx: &mut Context<common::Rule>) {
+        self.events += 1;
+        self.is_strict &= !matches!(event, Step::Waive);
+        if WAIVES && matches!(event, Step::Waive) {
+            cx.waive(common::Rule::Drained);
+        }
+    }
+
+    fn finish(&mut self, _: &mut Context<common::Rule>) {
+        if self.events >= 100 {
+            LONG_AND_STRICT.with(|it| {
+                it.update(|[long, strict]| [long + 1, strict + u32::from(self.is_strict)])
+            });
+        }
+    }
+}
+
+#[test]
+fn half_of_the_long_programs_leave_out_an_event_that_waives_a_rule() {
+    fn strict_share<const WAIVES: bool>() -> f64 {
+        assert!(find::<Lax<WAIVES>>(400_000, 0).is_none());
+        let [long, strict] = LONG_AND_STRICT.take();
+        f64::from(strict) / f64::from(long)
+    }
+    let (by_chance, by_design) = (strict_share::<false>(), strict_share::<true>());
+    assert!(by_chance < 0.35 && (0.45..0.8).contains(&by_design), "{by_chance} {by_design}");
 }
