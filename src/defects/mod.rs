@@ -259,27 +259,41 @@ impl Defects {
         (!hidden).then_some(again.step)
     }
 
-    /// The defect that `hit` is. Shrinks it if it resembles any.
-    fn identify(&self, runner: &mut Runner, tape: &Tape, hit: &Violation) -> Option<&str> {
+    /// The defect that `hit` is. Shrinks it if it resembles any, until the runner's work is `limit`.
+    fn identify(
+        &self,
+        runner: &mut Runner,
+        (tape, hit): (&Tape, &Violation),
+        limit: u64,
+    ) -> Option<&str> {
         self.resembled(tape, hit)?;
-        let small = self.shrink(runner, tape, hit);
+        let mut shrinker = Shrinker::up_to(tape, hit.step);
+        while runner.work < limit && self.shrink_once(runner, &mut shrinker, (tape, hit)) {}
+        // A kind that is left over proves nothing while the program could still shrink.
+        let (small, is_cut_short) = (shrinker.best, runner.work >= limit);
         runner.run_for(&small, hit.invariant);
         let hit = runner.violations().iter().find(|other| other.is_like(hit))?;
         let is_it = |defect: &&Caught| {
-            defect.resembles(&small, hit) && small.kinds().all(|kind| defect.route.admits(kind))
+            let has_no_other_kind = small.kinds().all(|kind| defect.route.admits(kind));
+            defect.resembles(&small, hit) && (is_cut_short || has_no_other_kind)
         };
         self.caught.iter().find(is_it).map(|defect| defect.name.as_str())
     }
 
     /// Judges the run of `tape` that `runner` has just ended. It may run other programs to do so.
     pub fn judge(&self, runner: &mut Runner, tape: &Tape) -> Verdict {
+        self.judge_until(runner, tape, u64::MAX)
+    }
+
+    fn judge_until(&self, runner: &mut Runner, tape: &Tape, limit: u64) -> Verdict {
         if let Some(detour) = runner.turned_back {
             return Verdict::Known(runner.detours[detour].name.clone());
         }
         let mut violations = runner.violations().to_vec();
         let mut known = None;
-        violations
-            .retain(|hit| self.identify(runner, tape, hit).inspect(|&d| known = Some(d)).is_none());
+        violations.retain(|hit| {
+            self.identify(runner, (tape, hit), limit).inspect(|&d| known = Some(d)).is_none()
+        });
         match known {
             _ if !violations.is_empty() => Verdict::Broke(violations),
             Some(name) => Verdict::Known(name.to_owned()),
