@@ -19,6 +19,7 @@ const READS_A_BODY_AFTER_HEAD: u8 = 6;
 const MISREADS_THE_FIRST_LINE: u8 = 7;
 const IGNORES_A_CLOSE: u8 = 8;
 const ALWAYS_CHUNKS: u8 = 9;
+const WRITES_A_STRAY_LINE: u8 = 10;
 
 /// One end of a connection, which handles each message whole.
 struct End<const FAULT: u8> {
@@ -97,6 +98,9 @@ impl<const FAULT: u8> End<FAULT> {
             None => Bytes::new(),
         };
         data.truncate(data.len().saturating_sub((FAULT == DROPS_A_BYTE_WRITTEN).into()));
+        if FAULT == WRITES_A_STRAY_LINE {
+            head += "\r\n0";
+        }
         for (name, value) in fields.iter().filter(|field| field.0 != "transfer-encoding") {
             head += &format!("\r\n{name}: {}", value.to_str()?);
         }
@@ -227,6 +231,7 @@ fn a_missing_or_changed_response_is_no_answer() {
         "Answered: a request has no response",
     );
     assert_caught::<Server<Small<DROPS_A_BYTE_WRITTEN>>>("Answered: a response has the wrong body");
+    assert_caught::<Server<Small<WRITES_A_STRAY_LINE>>>("Answered: a head has a line");
     assert_caught::<Client<Small<READS_A_BODY_AFTER_HEAD>>>("Answered: the application has 0 of 1");
 }
 

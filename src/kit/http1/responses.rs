@@ -51,6 +51,7 @@ impl Responses {
         let head = head.ok_or("a request has no response")?;
         head.timeless_lines().for_each(|line| self.keep(line.as_bytes()));
         require(head.is_response(), "other bytes stand where a response should start")?;
+        require(head.has_only_fields(), "a head has a line that is no field")?;
         require(head.word(1).parse() == Ok(exchange.status), "a response has the wrong status")?;
         let has_lost_a_field = response.has_lost_a_field(|name| head.values(name).count());
         require(!has_lost_a_field, "a response has lost a field")?;

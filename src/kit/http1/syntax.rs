@@ -53,6 +53,11 @@ impl Head {
         self.0.starts_with("http/")
     }
 
+    /// Whether every line between the first and the empty one is a field.
+    pub fn has_only_fields(&self) -> bool {
+        self.0.lines().skip(1).all(|line| line.is_empty() || line.contains(':'))
+    }
+
     /// A word of the first line.
     pub fn word(&self, index: usize) -> &str {
         self.0.split([' ', '\r']).nth(index).unwrap_or_default()
