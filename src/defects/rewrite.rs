@@ -35,6 +35,9 @@ impl Defects {
             old.invariant.as_ref().is_some_and(|it| it.eq_ignore_ascii_case(hit.invariant));
         let gists = [known, hit].map(|it| text::gist(&it.detail).to_owned());
         if !defect.fails_like(hit) {
+            if hit.detail.trim().is_empty() {
+                return Err(Error::file(path, "no `says` fits a failure without a message"));
+            }
             says.push(if gists[1].is_empty() { hit.detail.clone() } else { gists[1].clone() });
         } else if is_named && says.is_empty() && old.needs.is_none() && !gists.contains(&"".into())
         {
