@@ -226,8 +226,12 @@ impl Defects {
 
     /// Shrinks `hit`. One that resembles no defect is never shrunk into one that does.
     pub fn shrink(&self, runner: &mut Runner, tape: &Tape, hit: &Violation) -> Tape {
-        let mut shrinker = Shrinker::up_to(tape, hit.step);
-        while self.shrink_once(runner, &mut shrinker, (tape, hit)) {}
+        self.shrink_until(runner, (tape, hit), u64::MAX)
+    }
+
+    fn shrink_until(&self, runner: &mut Runner, original: (&Tape, &Violation), limit: u64) -> Tape {
+        let mut shrinker = Shrinker::up_to(original.0, original.1.step);
+        while runner.work < limit && self.shrink_once(runner, &mut shrinker, original) {}
         shrinker.best
     }
 
@@ -267,10 +271,9 @@ impl Defects {
         limit: u64,
     ) -> Option<&str> {
         self.resembled(tape, hit)?;
-        let mut shrinker = Shrinker::up_to(tape, hit.step);
-        while runner.work < limit && self.shrink_once(runner, &mut shrinker, (tape, hit)) {}
+        let small = self.shrink_until(runner, (tape, hit), limit);
         // A kind that is left over proves nothing while the program could still shrink.
-        let (small, is_cut_short) = (shrinker.best, runner.work >= limit);
+        let is_cut_short = runner.work >= limit;
         runner.run_for(&small, hit.invariant);
         let hit = runner.violations().iter().find(|other| other.is_like(hit))?;
         let is_it = |defect: &&Caught| {

@@ -12,7 +12,7 @@ use tokio::io::{AsyncRead, AsyncWrite};
 
 use super::app::{App, Outgoing, header};
 use super::exchange::{
-    Abilities, CLOSE, Call, Exchange, Field, Framing, Message, Reading, TOKENS, Version,
+    Abilities, CHUNKED, CLOSE, Call, Exchange, Framing, HOST, Message, Reading, TOKENS, Version,
 };
 use super::syntax::Head;
 use super::{Error, HttpRule};
@@ -46,9 +46,9 @@ impl Requester {
     pub async fn request(&self) -> Option<Request<Outgoing>> {
         let (exchange, _) = &*self.0.plan.take().await?;
         let (mut fields, body) = self.0.write(&exchange.request);
-        fields.extend([header(Field("host: a.test"))]);
+        fields.extend([header(HOST)]);
         if exchange.request.framing == Framing::Chunked {
-            fields.extend([header(Field("transfer-encoding: chunked"))]);
+            fields.extend([header(CHUNKED)]);
         }
         let version = match exchange.request.version {
             Version::Http11 => http::Version::HTTP_11,

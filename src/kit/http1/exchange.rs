@@ -21,6 +21,8 @@ pub const TOKENS: [&str; 12] = [
 ];
 pub const CLOSE: Field = Field("connection: close");
 pub const KEEP_ALIVE: Field = Field("connection: keep-alive");
+pub const HOST: Field = Field("host: a.test");
+pub const CHUNKED: Field = Field("transfer-encoding: chunked");
 pub const TRAILER: Field = Field("x-sum: 1");
 const UPGRADE: Field = Field("upgrade: websocket");
 /// These mean nothing to a connection, which must pass them on.
@@ -195,6 +197,10 @@ impl Message {
 
     pub fn protocol(&self) -> &'static str {
         ["HTTP/1.1", "HTTP/1.0"][self.version as usize]
+    }
+
+    pub fn body_len(&self) -> usize {
+        self.pieces.iter().map(|piece| piece.bytes().len()).sum()
     }
 
     pub fn body(&self) -> Vec<u8> {

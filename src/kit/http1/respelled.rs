@@ -97,12 +97,9 @@ impl<S: Serve> Respelled<S> {
 
 fn read_responses(mut bytes: &[u8]) -> String {
     let mut text = String::new();
-    while let Some(head) = Head::take(&mut bytes) {
-        // A server may leave this out, once it has the body.
-        if head.word(1) != "100" {
-            text.extend(head.timeless_lines());
-            text += &String::from_utf8_lossy(&head.take_body(&mut bytes).unwrap_or_default().0);
-        }
+    while let Some(head) = Head::take_past_continue(&mut bytes) {
+        text.extend(head.timeless_lines());
+        text += &String::from_utf8_lossy(&head.take_body(&mut bytes).unwrap_or_default().0);
     }
     text
 }

@@ -46,9 +46,7 @@ impl Responses {
         let is_framed = request.framing != Framing::Unframed;
         self.is_racing |= is_framed && (is_echo || !is_read);
 
-        // A server may leave a 100 out, once it has the body.
-        let head = std::iter::from_fn(|| Head::take(bytes)).find(|it| it.word(1) != "100");
-        let head = head.ok_or("a request has no response")?;
+        let head = Head::take_past_continue(bytes).ok_or("a request has no response")?;
         head.timeless_lines().for_each(|line| self.keep(line.as_bytes()));
         require(head.is_response(), "other bytes stand where a response should start")?;
         require(head.has_only_fields(), "a head has a line that is no field")?;

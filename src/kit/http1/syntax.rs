@@ -2,18 +2,21 @@
 
 use memchr::memmem::find;
 
-use super::exchange::{Exchange, Field, Framing, Message, Piece, TRAILER};
+use super::exchange::{CHUNKED, Exchange, Field, Framing, HOST, Message, Piece, TRAILER};
 
 impl Exchange {
     /// The bytes of `message`, with this exchange's line ends in its head.
     pub fn encode(&self, first_line: [&str; 3], message: &Message, has_body: bool) -> Vec<u8> {
         let [first, end, last] = self.line_ends.map(|end| ["\r\n", "\n"][end as usize]);
-        let host = first_line[2].starts_with("HTTP/").then_some("host: a.test");
-        let length = format!("content-length: {}", message.body().len());
+        let host = first_line[2].starts_with("HTTP/").then_some(HOST.0);
+        let length;
         let framing = match message.framing {
             Framing::Unframed => None,
-            Framing::Length => Some(&*length),
-            Framing::Chunked => Some("transfer-encoding: chunked"),
+            Framing::Length => {
+                length = format!("content-length: {}", message.body_len());
+                Some(&*length)
+            }
+            Framing::Chunked => Some(CHUNKED.0),
         };
         let mut head = first_line.join(" ") + first;
         for line in host.into_iter().chain(message.fields.iter().map(|it| it.0)).chain(framing) {
@@ -42,6 +45,11 @@ impl Head {
     /// Takes a whole head off `bytes`.
     pub fn take(bytes: &mut &[u8]) -> Option<Self> {
         Some(Self(String::from_utf8_lossy(take_until(bytes, b"\r\n\r\n")?).to_ascii_lowercase()))
+    }
+
+    /// Takes heads up to one that is no 100, which a server may leave out once it has the body.
+    pub fn take_past_continue(bytes: &mut &[u8]) -> Option<Self> {
+        std::iter::from_fn(|| Self::take(bytes)).find(|head| head.word(1) != "100")
     }
 
     /// Its lines but for the date, which differs from run to run.
@@ -76,7 +84,7 @@ impl Head {
 
     pub fn framing(&self) -> Framing {
         match self.values("content-length").next() {
-            _ if self.has(Field("transfer-encoding: chunked")) => Framing::Chunked,
+            _ if self.has(CHUNKED) => Framing::Chunked,
             Some(_) => Framing::Length,
             None => Framing::Unframed,
         }
